@@ -1,0 +1,1 @@
+../../weekcast/__init__.py

@@ -1,0 +1,1 @@
+../../weekcast/__main__.py

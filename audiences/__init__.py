@@ -1,0 +1,1 @@
+"""Scores into lists and holdouts; their delivery; their grading afterwards."""

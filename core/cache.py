@@ -1,0 +1,78 @@
+"""Cache entries: folders named by what they were made from, complete and intact or absent."""
+
+import hashlib
+import json
+import shutil
+import uuid
+import zlib
+from collections.abc import Callable
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+MANIFEST = "manifest.json"
+CHUNK_BYTES = 1 << 22
+
+
+def digest(*parts: object) -> str:
+    """A short stable name for settings, fingerprints and dates."""
+    text = json.dumps(parts, sort_keys=True, default=str)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def cached(parent: Path, made_from: object, build: Callable[[Path], object]) -> Path:
+    """The entry for `made_from` under `parent`; `build` fills an empty folder if need be."""
+    entry = parent / digest(made_from, _code_version())
+    if _is_intact(entry):
+        return entry
+    shutil.rmtree(entry, ignore_errors=True)
+    draft = parent / f"draft-{uuid.uuid4().hex}"
+    draft.mkdir(parents=True)
+    try:
+        build(draft)
+        (draft / MANIFEST).write_text(json.dumps(_checksums(draft)))
+        try:
+            draft.rename(entry)
+        except OSError:
+            # Another process made the same entry meanwhile.
+            if not _is_intact(entry):
+                raise
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    return entry
+
+
+def keep_only(parent: Path, *entries: Path) -> None:
+    """Drop what older data or a killed run left under `parent`. Hold the project's lock."""
+    for other in set(parent.glob("*")) - set(entries):
+        shutil.rmtree(other, ignore_errors=True)
+
+
+def _is_intact(entry: Path) -> bool:
+    try:
+        return bool(json.loads((entry / MANIFEST).read_text()) == _checksums(entry))
+    except (OSError, ValueError):
+        return False
+
+
+def _checksums(folder: Path) -> dict[str, int]:
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name != MANIFEST)
+    return {path.relative_to(folder).as_posix(): _checksum(path) for path in files}
+
+
+def _checksum(path: Path) -> int:
+    total = 0
+    with path.open("rb") as file:
+        while chunk := file.read(CHUNK_BYTES):
+            total = zlib.crc32(chunk, total)
+    return total
+
+
+@cache
+def _code_version() -> str:
+    """Changes with the code that fills caches, so that an upgrade never reads an older entry."""
+    package = Path(__file__).resolve().parents[1]
+    files = sorted(
+        path for folder in ("sources", "features") for path in (package / folder).glob("*.*")
+    )
+    return digest(version("duckdb"), [_checksum(path) for path in files])

@@ -1,0 +1,55 @@
+"""Errors that a user can act on, each with its exit status."""
+
+import errno
+
+from weekcast.core.secrets import redact
+
+
+class WeekcastError(Exception):
+    """The message gives the cause, the offending value and the remedy."""
+
+    exit_status = 1
+
+
+class UsageError(WeekcastError):
+    """The command or the settings are wrong."""
+
+    exit_status = 2
+
+
+class TooLittleHistoryError(UsageError):
+    """There are too few weeks or buyers to learn from."""
+
+
+class SourceError(WeekcastError):
+    """A source cannot be read. `init` exits 2 on it; a run turns it into a blocking check."""
+
+    exit_status = 2
+
+
+class UnknownColumnError(SourceError):
+    """The settings name a column that the source lacks."""
+
+    def __init__(self, message: str, column: str = "") -> None:
+        super().__init__(message)
+        self.column = column
+
+
+class BlockedError(WeekcastError):
+    """The data or the model is not fit to publish."""
+
+    exit_status = 3
+
+
+class PassingFaultError(WeekcastError):
+    """A database or server is away. Tasks retry this and nothing else."""
+
+
+def describe_failure(error: BaseException) -> str:
+    """One message for the terminal, a webhook or the history, free of credentials."""
+    if isinstance(error, WeekcastError):
+        return redact(str(error))
+    text = str(error)
+    if getattr(error, "errno", None) == errno.ENOSPC or "No space left on device" in text:
+        return "The disk is full. Published weeks are untouched. Free some space and run again."
+    return redact(f"{type(error).__name__}: {text}\nA run's log is in .weekcast/logs/.")

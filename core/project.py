@@ -1,0 +1,34 @@
+"""A project: its settings, and where it keeps things."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from weekcast.core.settings import FILE_NAME, Settings, load_settings
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    settings: Settings
+
+    @classmethod
+    def open(cls, folder: str | Path) -> "Project":
+        root = Path(folder).resolve()
+        return cls(root, load_settings(root / FILE_NAME))
+
+    @property
+    def out(self) -> Path:
+        """The record: published weeks, and all else that cannot be made again."""
+        return self.root / "out"
+
+    @property
+    def cache(self) -> Path:
+        return self.root / ".weekcast" / "cache"
+
+    @property
+    def history(self) -> Path:
+        return self.root / ".weekcast" / "history"
+
+    @property
+    def logs(self) -> Path:
+        return self.root / ".weekcast" / "logs"

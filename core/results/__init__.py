@@ -1,0 +1,1 @@
+"""What a run found, as run.json stores it. No customer id goes in here."""

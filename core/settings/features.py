@@ -1,0 +1,22 @@
+"""Which customers are scored, and on which features."""
+
+from pydantic import Field
+
+from weekcast.core.settings.base import Section
+from weekcast.core.settings.sources import Source
+
+
+class Eligible(Section):
+    active_days: int | None = Field(default=None, ge=1)
+
+
+class Features(Section):
+    exclude: tuple[str, ...] = ()
+    include: tuple[str, ...] = ()
+
+
+class FeatureTable(Source):
+    name: str
+    customer: str
+    known_at: str | None = None
+    static: bool = False

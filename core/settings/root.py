@@ -1,0 +1,37 @@
+"""The top level of `weekcast.yaml`."""
+
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import field_validator
+
+from weekcast.core.settings.audiences import Campaigns
+from weekcast.core.settings.checks import Checks
+from weekcast.core.settings.features import Eligible, Features, FeatureTable
+from weekcast.core.settings.operations import Model, Resources, Schedule
+from weekcast.core.settings.sources import Events, Target
+
+FORMAT_VERSION = 1
+
+
+class Settings(Campaigns):
+    format_version: int = FORMAT_VERSION
+    name: str | None = None
+    events: Events
+    timezone: str = "UTC"
+    target: Target = Target()
+    eligible: Eligible = Eligible()
+    features: Features = Features()
+    feature_tables: tuple[FeatureTable, ...] = ()
+    checks: Checks = Checks()
+    model: Model = Model()
+    schedule: Schedule = Schedule()
+    resources: Resources = Resources()
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError(f"{name!r} is not a time zone. Use one like Europe/Paris.") from None
+        return name

@@ -1,0 +1,1 @@
+"""Events into customer-weeks and labels."""

@@ -1,0 +1,36 @@
+"""What a feature is, and where a week's features are kept."""
+
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    """Its column in snapshots: lower-case letters, digits and underscores."""
+    description: str
+    kind: Literal["number", "category"] = "number"
+    """A FLOAT or a VARCHAR column."""
+    origin: Literal["events", "table", "sql"] = "events"
+    event: str | None = None
+    """The event that it depends on, if one alone."""
+    phrase: str = ""
+    """A reason, with `{value}` or `{ago}` to fill in. By default, the description and the value."""
+    shown: str | None = None
+    """A plainer feature whose phrase and value stand for this one in reasons."""
+    by_default: bool = True
+    """Whether the model uses it unless `features.include` names it."""
+
+
+@dataclass(frozen=True)
+class Snapshots:
+    """Parquet files with customer_id, week and a column for each feature."""
+
+    as_of: date
+    features: tuple[Feature, ...]
+    labelled: tuple[Path, ...]
+    """Sampled rows of past weeks, with label, spend and weight (the customers a row stands for)."""
+    current: tuple[Path, ...]
+    """Every eligible customer on `as_of`: one file for each bucket, in the buckets' order."""

@@ -1,0 +1,1 @@
+"""Split, train, calibrate, evaluate, explain and score."""

@@ -1,0 +1,1 @@
+"""Any export into one canonical event table."""

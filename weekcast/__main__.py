@@ -1,0 +1,5 @@
+"""`python -m weekcast`."""
+
+from weekcast.cli import main
+
+raise SystemExit(main())

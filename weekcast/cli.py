@@ -1,0 +1,59 @@
+"""The front door: parse, call a command, turn errors into exit statuses."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from weekcast.core.errors import WeekcastError, describe_failure
+from weekcast.core.offline import go_offline
+
+# Each module has EXAMPLE, add_arguments(parser) and main(arguments), and imports little on load.
+COMMANDS = (
+    "demo", "init", "run", "backfill", "check", "compare", "explain",
+    "status", "export", "forget", "model", "serve", "ui",
+)  # fmt: skip
+INTERRUPTED = 130
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="weekcast",
+        description="A weekly list of who is likely to buy, from a shop's event or order export.",
+        epilog="example:\n  weekcast init orders.csv && weekcast run --as-of latest",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        command = import_module(f"weekcast.commands.{name}")
+        subparser = subparsers.add_parser(
+            name,
+            help=command.__doc__,
+            description=command.__doc__,
+            epilog=f"example:\n  {command.EXAMPLE}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        subparser.add_argument(
+            "--project",
+            type=Path,
+            default=Path(),
+            metavar="DIR",
+            help="the project's folder (default: the current one)",
+        )
+        command.add_arguments(subparser)
+        subparser.set_defaults(command=command.main)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = build_parser().parse_args(argv)
+    go_offline()
+    try:
+        return int(arguments.command(arguments) or 0)
+    except KeyboardInterrupt:
+        print("\nInterrupted. Published weeks are untouched.", file=sys.stderr)
+        return INTERRUPTED
+    except Exception as error:
+        print(describe_failure(error), file=sys.stderr)
+        return error.exit_status if isinstance(error, WeekcastError) else 1
