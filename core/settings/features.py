@@ -3,7 +3,6 @@
 from pydantic import Field
 
 from weekcast.core.settings.base import Section
-from weekcast.core.settings.sources import Source
 
 
 class Eligible(Section):
@@ -13,10 +12,3 @@ class Eligible(Section):
 class Features(Section):
     exclude: tuple[str, ...] = ()
     include: tuple[str, ...] = ()
-
-
-class FeatureTable(Source):
-    name: str
-    customer: str
-    known_at: str | None = None
-    static: bool = False

@@ -6,14 +6,15 @@ from pydantic import field_validator
 
 from weekcast.core.settings.audiences import Campaigns
 from weekcast.core.settings.checks import Checks
-from weekcast.core.settings.features import Eligible, Features, FeatureTable
+from weekcast.core.settings.features import Eligible, Features
 from weekcast.core.settings.operations import Model, Resources, Schedule
+from weekcast.core.settings.outside import OutsideFeatures
 from weekcast.core.settings.sources import Events, Target
 
 FORMAT_VERSION = 1
 
 
-class Settings(Campaigns):
+class Settings(Campaigns, OutsideFeatures):
     format_version: int = FORMAT_VERSION
     name: str | None = None
     events: Events
@@ -21,7 +22,6 @@ class Settings(Campaigns):
     target: Target = Target()
     eligible: Eligible = Eligible()
     features: Features = Features()
-    feature_tables: tuple[FeatureTable, ...] = ()
     checks: Checks = Checks()
     model: Model = Model()
     schedule: Schedule = Schedule()
