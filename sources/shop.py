@@ -75,7 +75,7 @@ class _Shop:
         season = np.cos(2 * np.pi * (monday.isocalendar().week - PEAK_WEEKS) / 52)[self.favourite]
         is_due = (self.reorder_weeks > 0) & (self.weeks_since_purchase == self.reorder_weeks)
         urge = 0.8 * self.loyalty + 0.8 * earlier_interest + 0.35 * season
-        odds = np.exp(-5.1 + urge + 1.6 * self.left_a_cart + 4.6 * is_due)
+        odds = np.exp(-4.75 + urge + 1.6 * self.left_a_cart + 4.6 * is_due)
         is_customer = self.joins <= week
         buyers = np.flatnonzero(is_customer & (random.random(count) < odds / (1 + odds)))
 
