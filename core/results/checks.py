@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from datetime import date
 from typing import Literal
 
+from pydantic import Field
+
 from weekcast.core.results.base import Result
 
 Status = Literal["pass", "warn", "block", "accepted"]
@@ -29,7 +31,12 @@ class Check(Result):
 class FeedSummary(Result):
     """What later runs need to know of this week's feed, to notice that its past has changed."""
 
-    rows_by_week: dict[date, int] = {}  # noqa: RUF012
+    rows_by_week: dict[date, int] = Field(default_factory=dict)
+    repeats_by_week: dict[date, float] = Field(default_factory=dict)
+    """The share of distinct rows that occur more than once."""
+    amount_by_week: dict[date, float] = Field(default_factory=dict)
+    id_shapes: dict[str, int] = Field(default_factory=dict)
+    """Customer-days by the form of the id, in words."""
 
 
 def blocking(checks: Iterable[Check]) -> list[Check]:

@@ -1,0 +1,36 @@
+"""A row of a profile: what was seen, the bounds that the past allows, and how to say so."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Literal
+
+from weekcast.core.results.checks import Evidence
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What to tell the user if a measure is out of bounds."""
+
+    cause: str
+    remedy: str = ""
+    evidence: Evidence | None = None
+
+
+@dataclass(frozen=True)
+class Measure:
+    name: str
+    """The check's. Of several broken measures with one name, the first speaks."""
+    seen: float
+    explain: Callable[[], Finding] = field(repr=False)
+    """Called only for a broken measure, since words and charts cost more than bounds."""
+    low: float = -math.inf
+    high: float = math.inf
+    severity: Literal["block", "warn"] = "block"
+    days: frozenset[date] = frozenset()
+    """The days that it covers, where it is about the feed."""
+
+    @property
+    def kind(self) -> str:
+        return self.name.partition(".")[0]
