@@ -1,6 +1,6 @@
 """A model version pinned by `weekcast model rollback`."""
 
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 
 from weekcast.core import stored
@@ -12,6 +12,8 @@ class Pin(Result):
     format_version: int = 1
     version: int
     pinned_at: datetime
+    since: date
+    """The newest published week when it was set."""
 
 
 def pin_file(project: Project) -> Path:

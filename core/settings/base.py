@@ -12,7 +12,7 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
 
-def _from_percent(value: object) -> object:
+def from_percent(value: object) -> object:
     if isinstance(value, str) and value.strip().endswith("%"):
         return float(value.strip()[:-1]) / 100
     return value
@@ -26,7 +26,7 @@ def _without_password(location: str) -> str:
     return location
 
 
-Share = Annotated[float, BeforeValidator(_from_percent), Field(ge=0, le=1)]
+Share = Annotated[float, BeforeValidator(from_percent), Field(ge=0, le=1)]
 """`10%` or `0.1`."""
 
 Location = Annotated[str, AfterValidator(_without_password)]

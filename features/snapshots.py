@@ -1,0 +1,183 @@
+"""A week's snapshots: labelled rows of past weeks, and every eligible customer now."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from datetime import date
+from fnmatch import fnmatchcase
+from functools import partial
+from pathlib import Path
+
+from weekcast.core.buckets import ByBucket, in_turn
+from weekcast.core.cache import cached
+from weekcast.core.database import connect, literal, write_parquet
+from weekcast.core.errors import UsageError
+from weekcast.core.project import Project
+from weekcast.core.weeks import WEEK, mondays, weeks_spanned
+from weekcast.features.catalogue import Definition, catalogue
+from weekcast.features.event_choice import choose_events
+from weekcast.features.feature import Feature, Snapshots
+from weekcast.features.rollup import Rollup, roll_up
+from weekcast.features.sampling import Tally, add_up, eligible, sampled, tally_bucket
+from weekcast.features.snapshot import snapshot_query
+from weekcast.sources.store import REFUND, EventStore
+
+HELD_BACK_WEEKS = 7
+"""Labelled weeks beyond `model.training_weeks`, for validation and test."""
+ROW_BUDGET = 300_000
+FEWEST_WEEKS = 12
+FAST_PARQUET = "format parquet, compression lz4, dictionary_size_limit 0"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What to compute for a week, settled before any feature is."""
+
+    as_of: date
+    events: tuple[str, ...]
+    definitions: tuple[Definition, ...]
+    rollups: tuple[Rollup, ...]
+    tallies: tuple[Tally, ...]
+    """The weeks to learn from, oldest first."""
+    shared: tuple[Tally, ...]
+    """The weeks to compute: those, and those that the rest of a backfill will want."""
+    labels_known_on: date
+
+
+def build_snapshots(project: Project, store: EventStore, as_of: date) -> Snapshots:
+    return take_snapshots(project, store, plan_week(project, store, as_of))
+
+
+def plan_week(
+    project: Project,
+    store: EventStore,
+    as_of: date,
+    *,
+    also_events: Collection[str] = (),
+    among: tuple[date, date] | None = None,
+    by_bucket: ByBucket = in_turn,
+) -> Plan:
+    """`also_events` are an older model's. `among` is the first and last Monday of a backfill."""
+    chosen = choose_events(project, store, as_of)
+    extra = set(also_events) - {*chosen, store.purchase, REFUND}
+    events = tuple(sorted({*chosen, *extra}))
+    definitions = tuple(
+        replace(d, feature=replace(d.feature, by_default=False)) if d.feature.event in extra else d
+        for d in catalogue(store, events)
+    )
+    buckets = range(len(store.buckets))
+    rollups = by_bucket("roll up", partial(roll_up, project, store, events), buckets)
+
+    # Where rows arrive late, a past week's labels depend on the day of asking.
+    is_settled = not store.fields & {"arrived_at", "anonymous"}
+    first, last = among if among and is_settled else (as_of, as_of)
+    weeks = mondays(_label_weeks(project, first)[0], _label_weeks(project, last)[-1])
+    tallies = add_up(by_bucket("count buyers", partial(_tally, project, weeks, last), rollups))
+    wanted = {
+        monday: _within_budget([t for t in tallies if t.week in _label_weeks(project, monday)])
+        for monday in mondays(first, last)
+    }
+    shared = tuple(t for t in tallies if any(t in chosen for chosen in wanted.values()))
+    return Plan(as_of, events, definitions, tuple(rollups), wanted[as_of], shared, last)
+
+
+def take_snapshots(
+    project: Project,
+    store: EventStore,
+    plan: Plan,
+    *,
+    without: Collection[date] = (),
+    by_bucket: ByBucket = in_turn,
+) -> Snapshots:
+    """`without` are past weeks to leave out."""
+    entries = by_bucket("features", partial(_snap_bucket, project, store, plan), plan.rollups)
+    labelled = tuple(
+        path
+        for tally in plan.tallies
+        if tally.week not in without
+        for past, _ in entries
+        for path in sorted(past.glob(f"week={tally.week}/*.parquet"))
+    )
+    features = tuple(definition.feature for definition in plan.definitions)
+    return Snapshots(plan.as_of, features, labelled, tuple(now for _, now in entries))
+
+
+def snapshot_of(
+    project: Project, store: EventStore, plan: Plan, customer: str, file: Path
+) -> Snapshots:
+    """One customer's row, or none, whether eligible or not."""
+    with connect(project) as db:
+        for rollup in plan.rollups:
+            rows = f"""(
+                select n, {literal(plan.as_of)} as week from {rollup.customers}
+                where customer_id = {literal(customer)}
+            )"""
+            if rollup is plan.rollups[-1] or db.execute(f"from {rows}").fetchall():
+                query = snapshot_query(db, store, rollup, plan.events, plan.definitions, rows)
+                write_parquet(db, query, file)
+                break
+    return Snapshots(plan.as_of, tuple(d.feature for d in plan.definitions), (), (file,))
+
+
+def model_features(
+    project: Project, features: tuple[Feature, ...], *, any_event: bool = False
+) -> tuple[Feature, ...]:
+    """Those that a new model may use; with `any_event`, those that an older one may keep."""
+    settings = project.settings.features
+
+    def is_named(feature: Feature, patterns: tuple[str, ...]) -> bool:
+        return any(fnmatchcase(feature.name, pattern) for pattern in patterns)
+
+    chosen = tuple(
+        f
+        for f in features
+        if (f.by_default or is_named(f, settings.include) or (any_event and f.event))
+        and not is_named(f, settings.exclude)
+    )
+    if not chosen:
+        raise UsageError("features.exclude leaves no feature to learn from. Exclude fewer.")
+    return chosen
+
+
+def _label_weeks(project: Project, as_of: date) -> list[date]:
+    """The newest weeks whose whole label window has passed."""
+    span = weeks_spanned(project.settings.target.horizon_days)
+    count = project.settings.model.training_weeks + HELD_BACK_WEEKS + 2 * (span - 1)
+    newest = as_of - WEEK * span
+    return mondays(newest - WEEK * (count - 1), newest)
+
+
+def _within_budget(tallies: list[Tally]) -> tuple[Tally, ...]:
+    """A large shop has rows enough in its newest weeks."""
+    while len(tallies) > FEWEST_WEEKS and sum(t.sampled_rows for t in tallies) > ROW_BUDGET:
+        tallies = tallies[1:]
+    return tuple(tallies)
+
+
+def _tally(project: Project, weeks: list[date], known_on: date, rollup: Rollup) -> list[Tally]:
+    return tally_bucket(project, rollup, weeks, known_on)
+
+
+def _snap_bucket(
+    project: Project, store: EventStore, plan: Plan, rollup: Rollup
+) -> tuple[Path, Path]:
+    """The folder of the bucket's labelled rows, and the file of its current ones."""
+    settings = project.settings
+    common = (rollup.folder.name, settings.eligible.model_dump(), settings.target.horizon_days)
+
+    def write(rows: str, destination: Path, options: str = "") -> None:
+        with connect(project) as db:
+            query = snapshot_query(db, store, rollup, plan.events, plan.definitions, rows)
+            db.execute(f"copy ({query}) to {literal(destination)} ({FAST_PARQUET} {options})")
+
+    def write_past(folder: Path) -> None:
+        if plan.shared:
+            rows = sampled(project, rollup, list(plan.shared), plan.labels_known_on)
+            write(rows, folder, ", partition_by week, write_partition_columns")
+
+    def write_now(folder: Path) -> None:
+        rows = f"(select n, week from {eligible(project, rollup, [plan.as_of])})"
+        write(rows, folder / "now.parquet")
+
+    parent = project.cache / "snapshots"
+    past = cached(parent, (*common, plan.shared, plan.labels_known_on), write_past)
+    return past, cached(parent, (*common, plan.as_of), write_now) / "now.parquet"

@@ -1,0 +1,54 @@
+"""LightGBM's parameters: the defaults, and the user's on top."""
+
+import difflib
+from typing import Any
+
+from lightgbm.basic import _ConfigAliases
+
+from weekcast.core.errors import UsageError
+from weekcast.core.project import Project
+
+# With fewer buyers than this, random split points beat the best-looking ones.
+MANY_BUYERS = 15_000
+DEFAULTS = {
+    "num_iterations": 600,
+    "early_stopping_round": 20,
+    "learning_rate": 0.12,
+    "num_leaves": 10,
+    "lambda_l2": 30,
+    "feature_fraction": 0.3,
+    "bagging_freq": 1,
+    "max_bin": 63,
+    "bin_construct_sample_cnt": 20_000,
+    "seed": 0,
+}
+FIXED = {
+    "objective": "binary",
+    "metric": "binary_logloss",
+    "deterministic": True,
+    "force_col_wise": True,
+    "verbosity": -1,
+}
+
+
+def threads(project: Project) -> int:
+    """0 leaves the choice to LightGBM."""
+    return project.settings.resources.threads or 0
+
+
+def tree_parameters(project: Project, buyers: float, rows: int) -> dict[str, Any]:
+    by_size = {"extra_trees": buyers < MANY_BUYERS, "min_data_in_leaf": min(60, max(5, rows // 50))}
+    written = {_main_name(name): value for name, value in project.settings.model.params.items()}
+    return DEFAULTS | by_size | written | FIXED | {"num_threads": threads(project)}
+
+
+def _main_name(written: str) -> str:
+    """LightGBM ignores a misspelt name, and an alias whose main name is also given."""
+    aliases = _ConfigAliases._get_all_param_aliases()
+    main_names = {alias: main for main, names in aliases.items() for alias in names}
+    if written not in main_names:
+        nearest = difflib.get_close_matches(written, main_names, n=1, cutoff=0)[0]
+        raise UsageError(f"model.params.{written} is not LightGBM's. Did you mean {nearest}?")
+    if main_names[written] in (*FIXED, "num_threads"):
+        raise UsageError(f"model.params.{written} cannot be set. Remove it from the settings.")
+    return main_names[written]

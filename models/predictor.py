@@ -1,0 +1,145 @@
+"""A trained model, from features to probability.
+
+This file travels with each registered model, so it imports nothing of weekcast's. A model is a
+LightGBM booster as text and a few numbers as JSON; nothing is pickled.
+"""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import lightgbm as lgb
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+from scipy.special import expit
+
+Matrix = NDArray[np.float32]
+Vector = NDArray[np.float64]
+
+NUMBERS_FILE = "predictor.json"
+TREES_FILE = "trees.txt"
+WIDEST_Z = 6
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """The matrix's columns in order, and the values that each categorical one knows."""
+
+    names: list[str]
+    categories: dict[str, list[str]]
+
+    def matrix(self, table: pa.Table) -> Matrix:
+        matrix = np.empty((table.num_rows, len(self.names)), np.float32, order="F")
+        for position, name in enumerate(self.names):
+            column = table[name]
+            if name in self.categories:
+                known = pa.array(self.categories[name], pa.string())
+                column = pc.index_in(column.cast(pa.string()), known)
+            matrix[:, position] = column.cast(pa.float32(), safe=False).to_numpy()
+        return matrix
+
+
+@dataclass(frozen=True)
+class Linear:
+    """A logistic regression on logged, standardised features. Lists have one entry per column."""
+
+    centres: list[float]
+    scales: list[float]
+    slopes: list[float]
+    if_missing: list[float]
+    intercept: float
+
+    def term(self, matrix: Matrix, column: int) -> Vector:
+        values = matrix[:, column]
+        z = standardised(values, self.centres[column], self.scales[column]).astype(np.float64)
+        return np.where(np.isnan(values), self.if_missing[column], self.slopes[column] * z)
+
+    def score(self, matrix: Matrix) -> Vector:
+        # Column by column, since a matrix product's last bit depends on the rows around it.
+        total = np.full(len(matrix), self.intercept)
+        for column in range(len(self.slopes)):
+            total += self.term(matrix, column)
+        return total
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A strictly increasing map from score to probability."""
+
+    slope: float = 1.0
+    intercept: float = 0.0
+
+    def probability(self, score: Vector) -> Vector:
+        return np.asarray(expit(self.slope * score + self.intercept))
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """Scores are log-odds: the trees', mixed with a linear model's where that helps."""
+
+    encoding: Encoding
+    trees: lgb.Booster
+    trees_intercept: float
+    linear: Linear
+    linear_share: float
+    calibration: Calibration
+
+    def tree_score(self, matrix: Matrix, threads: int = 0) -> Vector:
+        raw = self.trees.predict(matrix, raw_score=True, num_threads=threads)
+        return np.asarray(raw, np.float64) + self.trees_intercept
+
+    def score(self, matrix: Matrix, threads: int = 0) -> Vector:
+        score = (1 - self.linear_share) * self.tree_score(matrix, threads)
+        return score + self.linear_share * self.linear.score(matrix) if self.linear_share else score
+
+    def contributions(self, matrix: Matrix, threads: int = 0) -> Vector:
+        """SHAP values: what each column adds to each row's score."""
+        shap = self.trees.predict(matrix, pred_contrib=True, num_threads=threads)
+        terms = [self.linear.term(matrix, column) for column in range(matrix.shape[1])]
+        share = self.linear_share
+        return (1 - share) * np.asarray(shap)[:, :-1] + share * np.column_stack(terms)
+
+    def predict(self, features: Any, params: Any = None) -> Vector:
+        """Probabilities for a pandas or Arrow table with the model's columns, in any order."""
+        if not isinstance(features, pa.Table):
+            features = pa.Table.from_pandas(features[self.encoding.names], preserve_index=False)
+        return self.calibration.probability(self.score(self.encoding.matrix(features)))
+
+    def save(self, folder: Path) -> None:
+        numbers = {
+            "encoding": asdict(self.encoding),
+            "trees_intercept": self.trees_intercept,
+            "linear": asdict(self.linear),
+            "linear_share": self.linear_share,
+            "calibration": asdict(self.calibration),
+        }
+        (folder / NUMBERS_FILE).write_text(json.dumps(numbers))
+        (folder / TREES_FILE).write_text(self.trees.model_to_string())
+
+    @classmethod
+    def load(cls, folder: Path) -> "Predictor":
+        numbers = json.loads((folder / NUMBERS_FILE).read_text())
+        return cls(
+            Encoding(**numbers["encoding"]),
+            lgb.Booster(model_str=(folder / TREES_FILE).read_text()),
+            numbers["trees_intercept"],
+            Linear(**numbers["linear"]),
+            numbers["linear_share"],
+            Calibration(**numbers["calibration"]),
+        )
+
+
+def logged(values: Matrix) -> Matrix:
+    return np.copysign(np.log1p(np.abs(values)), values)
+
+
+def standardised(values: Matrix, centre: float, scale: float) -> Matrix:
+    return np.clip((logged(values) - centre) / scale, -WIDEST_Z, WIDEST_Z).astype(np.float32)
+
+
+def _load_pyfunc(path: str) -> Predictor:
+    """What `mlflow.pyfunc.load_model` calls."""
+    return Predictor.load(Path(path))

@@ -1,0 +1,48 @@
+"""Whether there is enough to learn from, known before any feature is computed."""
+
+from collections.abc import Collection
+from datetime import date
+
+from weekcast.core.errors import TooLittleHistoryError
+from weekcast.core.project import Project
+from weekcast.features.event_choice import volumes
+from weekcast.features.snapshots import Plan, plan_week
+from weekcast.models.split import Split, split_weeks
+from weekcast.sources.store import EventStore
+
+EVENTS_NAMED = 12
+
+
+def require_purchases(project: Project, store: EventStore, as_of: date) -> None:
+    names = list(volumes(project, store, as_of))
+    if not names:
+        raise TooLittleHistoryError(
+            f"Too little history: no event is known before {as_of}. Use a later Monday; "
+            "`--as-of latest` finds the newest that the data allows."
+        )
+    if store.purchase not in names:
+        raise TooLittleHistoryError(
+            f"There are no buyers: no event is named {store.purchase!r} before {as_of}. "
+            f"Set target.event to one that occurs: {', '.join(names[:EVENTS_NAMED])}."
+        )
+
+
+def planned_split(project: Project, plan: Plan, without: Collection[date] = ()) -> Split:
+    buyers = {tally.week: tally.buyers for tally in plan.tallies if tally.week not in without}
+    return split_weeks(buyers, plan.as_of, project.settings.target.horizon_days)
+
+
+def readiness(project: Project, store: EventStore, as_of: date) -> str:
+    """The answer as a sentence."""
+    try:
+        require_purchases(project, store, as_of)
+        plan = plan_week(project, store, as_of)
+        planned_split(project, plan)
+    except TooLittleHistoryError as shortfall:
+        return str(shortfall)
+    buyers = sum(tally.buyers for tally in plan.tallies)
+    share = buyers / sum(tally.customers for tally in plan.tallies)
+    return (
+        f"There is enough history to run for {as_of}: {len(plan.tallies)} weeks to learn from, in "
+        f"which about {buyers / len(plan.tallies):,.0f} known customers ({share:.1%}) buy each week."
+    )

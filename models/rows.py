@@ -1,0 +1,93 @@
+"""Labelled snapshots as arrays, in an order that depends on their content alone."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from weekcast.features.feature import Feature, Snapshots
+from weekcast.models.predictor import Encoding, Matrix, Vector
+
+MOST_CATEGORIES = 60
+
+
+@dataclass(frozen=True)
+class Rows:
+    table: pa.Table
+    week: NDArray[np.datetime64]
+    label: Vector
+    weight: Vector
+    """How many customers a row stands for."""
+    offset: Vector
+    """What sampling has added to the log-odds of the row's week."""
+
+    @classmethod
+    def load(cls, snapshots: Snapshots) -> "Rows":
+        table = read_files(snapshots.labelled)
+        table = table.sort_by([("week", "ascending"), ("customer_id", "ascending")])
+        week = table["week"].to_numpy()
+        label = table["label"].to_numpy().astype(np.float64)
+        weight = table["weight"].to_numpy()
+        offset = np.zeros(len(label))
+        for monday in np.unique(week):
+            here = week == monday
+            others, buyers = (weight[here & (label == kind)].max(initial=1) for kind in (0, 1))
+            offset[here] = np.log(others / buyers)
+        return cls(table, week, label, weight, offset)
+
+    def __len__(self) -> int:
+        return len(self.label)
+
+    @property
+    def weeks(self) -> list[date]:
+        return list(np.unique(self.week).tolist())
+
+    @property
+    def weeks_ago(self) -> NDArray[np.int64]:
+        """Counted from the newest of these rows."""
+        return (self.week.max() - self.week).astype(np.int64) // 7
+
+    @property
+    def base_rate(self) -> float:
+        return float(np.average(self.label, weights=self.weight))
+
+    def of_weeks(self, weeks: Collection[date]) -> "Rows":
+        """The rows from the first to the last of `weeks`, without a copy."""
+        start = int(np.searchsorted(self.week, np.datetime64(min(weeks)), "left"))
+        stop = int(np.searchsorted(self.week, np.datetime64(max(weeks)), "right"))
+        return self._picked(slice(start, stop))
+
+    def thinned(self, most: int) -> "Rows":
+        """Every k-th row, for work that needs no more than `most`."""
+        return self._picked(slice(None, None, -(-len(self) // most)))
+
+    def column(self, name: str) -> Vector:
+        return np.asarray(self.table[name].to_numpy(), np.float64)
+
+    def matrix(self, encoding: Encoding) -> Matrix:
+        return encoding.matrix(self.table)
+
+    def _picked(self, part: slice) -> "Rows":
+        arrays = (self.label[part], self.weight[part], self.offset[part])
+        return Rows(self.table[part], self.week[part], *arrays)
+
+
+def read_files(files: Sequence[Path]) -> pa.Table:
+    return pa.concat_tables(pq.ParquetFile(file).read() for file in files)
+
+
+def encoding_for(features: Sequence[Feature], rows: Rows) -> Encoding:
+    """Rarer categories than the commonest in `rows` are treated as missing."""
+
+    def commonest(name: str) -> list[str]:
+        counts = Counter(rows.table[name].drop_null().to_pylist())
+        return sorted(counts, key=lambda value: (-counts[value], value))[:MOST_CATEGORIES]
+
+    categories = {f.name: commonest(f.name) for f in features if f.kind == "category"}
+    return Encoding([feature.name for feature in features], categories)

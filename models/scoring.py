@@ -1,0 +1,97 @@
+"""Every eligible customer's probability and rank."""
+
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from weekcast.core.buckets import ByBucket, in_turn
+from weekcast.core.database import connect, parquet, write_parquet
+from weekcast.core.errors import UsageError
+from weekcast.core.project import Project
+from weekcast.core.results.models import Curve, Driver, Forecast
+from weekcast.features.feature import Snapshots
+from weekcast.models.metrics import curve
+from weekcast.models.parameters import threads
+from weekcast.models.predictor import Calibration, Predictor, Vector
+from weekcast.models.rows import read_files
+from weekcast.models.spend import SpendModel
+
+CURVE_POINTS = 200
+
+
+def write_scores(
+    project: Project,
+    snapshots: Snapshots,
+    model_folder: Path,
+    destination: Path,
+    by_bucket: ByBucket = in_turn,
+) -> None:
+    """Equal probabilities are ranked by the MD5 of the id."""
+    with tempfile.TemporaryDirectory(dir=destination.parent) as scratch:
+        step = partial(_score_bucket, project, model_folder, Path(scratch))
+        parts = by_bucket("score", step, list(enumerate(snapshots.current)))
+        query = f"""
+            select customer_id, probability, rank,
+                   (1 + (rank - 1) * 10 // (select count(*) from {parquet(*parts)}))::int as decile,
+                   * exclude (customer_id, probability, rank)
+            from (
+                select *, row_number() over (
+                    order by probability desc, md5_number(customer_id)
+                ) as rank
+                from {parquet(*parts)}
+            )
+            order by rank
+        """
+        with connect(project) as db:
+            write_parquet(db, query, destination)
+
+
+def forecast_of(scores: Path, drivers: list[Driver]) -> Forecast:
+    table = read_files([scores])
+    if not table.num_rows:
+        raise UsageError("No customer is eligible this week. Raise eligible.active_days.")
+    buyers = table["probability"].to_numpy().cumsum()
+    has_value = "expected_value" in table.column_names
+    value = table["expected_value"].to_numpy().cumsum() if has_value else None
+    return Forecast(
+        customers=table.num_rows,
+        expected_buyers=buyers[-1],
+        expected_value=None if value is None else value[-1],
+        buyers_curve=_from_the_top(buyers),
+        value_curve=None if value is None else _from_the_top(value),
+        drivers=drivers,
+    )
+
+
+def _score_bucket(
+    project: Project, model_folder: Path, scratch: Path, bucket: tuple[int, Path]
+) -> Path:
+    number, snapshot = bucket
+    table = read_files([snapshot])
+    predictor, spend = Predictor.load(model_folder), SpendModel.load(model_folder)
+    # A bucket may hold no eligible customer, and LightGBM refuses an empty matrix.
+    score = spent = np.zeros(0)
+    if table.num_rows:
+        score = predictor.score(predictor.encoding.matrix(table), threads(project))
+        spent = spend.predict(table, threads(project)) if spend else spent
+    probability = predictor.calibration.probability(score)
+    columns = {
+        "customer_id": table["customer_id"],
+        "probability": probability,
+        "score": Calibration().probability(score),
+    }
+    if spend:
+        columns["expected_value"] = probability * spent
+    part = scratch / f"{number}.parquet"
+    pq.write_table(pa.table(columns), part, use_dictionary=False, compression="none")
+    return part
+
+
+def _from_the_top(running: Vector) -> Curve:
+    """Points crowd at the top of the ranking, where lists are cut."""
+    taken = np.unique(np.round(len(running) * np.linspace(0, 1, CURVE_POINTS) ** 2)).astype(int)
+    return curve(taken.astype(np.float64), np.append(0, running)[taken])

@@ -1,0 +1,56 @@
+"""Labelled weeks into train, validation and test, oldest to newest."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from weekcast.core.errors import TooLittleHistoryError
+from weekcast.core.results.models import BlockName
+from weekcast.core.weeks import weeks_spanned
+
+MOST_VALIDATION_WEEKS = 4
+MOST_TEST_WEEKS = 3
+FEWEST_TRAINING_WEEKS = 2
+FEWEST_BUYERS: dict[BlockName, int] = {"train": 30, "validation": 10, "test": 10}
+
+
+@dataclass(frozen=True)
+class Split:
+    train: list[date]
+    validation: list[date]
+    test: list[date]
+
+    @property
+    def blocks(self) -> dict[BlockName, list[date]]:
+        return {"train": self.train, "validation": self.validation, "test": self.test}
+
+
+def split_weeks(buyers: Mapping[date, int], as_of: date, horizon_days: int) -> Split:
+    """`buyers` is by labelled week. A week whose label window reaches the next block is in none."""
+    weeks = sorted(buyers)
+    gaps = 2 * (weeks_spanned(horizon_days) - 1)
+    fifth = max(1, round((len(weeks) - gaps) / 5))
+
+    def before(block: list[date]) -> list[date]:
+        return [w for w in weeks if block and w + timedelta(horizon_days) <= block[0]]
+
+    test = weeks[-min(fifth, MOST_TEST_WEEKS) :]
+    validation = before(test)[-min(fifth, MOST_VALIDATION_WEEKS) :]
+    split = Split(before(validation), validation, test)
+    if len(split.train) < FEWEST_TRAINING_WEEKS:
+        needed = FEWEST_TRAINING_WEEKS + 2 + gaps
+        raise TooLittleHistoryError(
+            f"Too little history before {as_of}: {len(weeks)} weeks have known customers and a "
+            f"known outcome, and {needed} are needed, which takes "
+            f"{needed + weeks_spanned(horizon_days)} weeks of events. "
+            "Use a longer export or a later Monday."
+        )
+    for name, block in split.blocks.items():
+        if (found := sum(buyers[week] for week in block)) < FEWEST_BUYERS[name]:
+            raise TooLittleHistoryError(
+                f"Too few buyers before {as_of}: {found} known customers bought in the {name} "
+                f"weeks ({block[0]} to {block[-1]}), and {FEWEST_BUYERS[name]} are needed. A "
+                "customer's very first event cannot be predicted, so it does not count. "
+                "Use a longer export, a longer target.horizon_days or a commoner target.event."
+            )
+    return split

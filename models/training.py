@@ -1,0 +1,139 @@
+"""Fitting: the candidate with early stopping, then its refit on all labelled weeks."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import lightgbm as lgb
+import numpy as np
+from scipy.special import expit, logit
+
+from weekcast.core.errors import UsageError
+from weekcast.core.project import Project
+from weekcast.core.settings.operations import ClassWeight
+from weekcast.models.calibration import LEVEL_WEEKS, calibrate, levelled, week_levels
+from weekcast.models.linear import fit_linear
+from weekcast.models.parameters import threads, tree_parameters
+from weekcast.models.predictor import Calibration, Encoding, Linear, Predictor, Vector
+from weekcast.models.rows import Rows
+
+HALF_LIFE_WEEKS = 13
+MOST_LINEAR_ROWS = 120_000
+LINEAR_SHARES = np.linspace(0, 0.6, 7)
+# Validation weeks must give this much evidence to move the linear share far from its usual value.
+USUAL_LINEAR_SHARE, SHARE_PRIOR = 0.4, 20.0
+CLASS_WEIGHT_POWER = {"none": 0.0, "sqrt": 0.5, "full": 1.0}
+
+
+@dataclass(frozen=True)
+class Candidate:
+    predictor: Predictor
+    parameters: dict[str, Any]
+    losses: dict[str, list[float]]
+    """Log loss after each tree, for `train` and `validation`."""
+
+    @property
+    def tree_count(self) -> int:
+        return self.predictor.trees.current_iteration()
+
+
+def fit_candidate(project: Project, encoding: Encoding, train: Rows, validation: Rows) -> Candidate:
+    """Validation weeks choose the number of trees, the linear share and the calibration."""
+    boost = buyer_boost(project.settings.model.class_weight, train)
+    parameters = tree_parameters(project, train.label.sum(), len(train))
+    linear = fit_linear_part(encoding, train, boost)
+    training, intercept = _dataset(encoding, train, boost, linear)
+    stopping, _ = _dataset(encoding, validation, boost, linear, intercept)
+    history: dict[str, dict[str, list[Any]]] = {}
+    trees = _boost(
+        parameters,
+        training,
+        valid_sets=[training, stopping.set_reference(training)],
+        valid_names=["train", "validation"],
+        callbacks=[lgb.record_evaluation(history)],
+    )
+    predictor = Predictor(encoding, trees, intercept, linear, 0.0, Calibration())
+    matrix = validation.matrix(encoding)
+    by_trees, by_linear = predictor.tree_score(matrix, threads(project)), linear.score(matrix)
+    share = _best_share(by_trees, by_linear, validation)
+    calibration = calibrate((1 - share) * by_trees + share * by_linear, validation)
+    return Candidate(
+        replace(predictor, linear_share=share, calibration=calibration),
+        parameters,
+        {block: losses["binary_logloss"] for block, losses in history.items()},
+    )
+
+
+def refit(project: Project, candidate: Candidate, rows: Rows) -> Predictor:
+    """The candidate's size, mix and calibration slope, on all of `rows`, at the latest level."""
+    chosen = candidate.predictor
+    boost = buyer_boost(project.settings.model.class_weight, rows)
+    linear = fit_linear_part(chosen.encoding, rows, boost)
+    dataset, intercept = _dataset(chosen.encoding, rows, boost, linear)
+    size = {"num_iterations": candidate.tree_count, "early_stopping_round": 0}
+    trees = _boost(candidate.parameters | size, dataset)
+    shipped = replace(chosen, trees=trees, trees_intercept=intercept, linear=linear)
+    latest = rows.of_weeks(rows.weeks[-LEVEL_WEEKS:])
+    score = shipped.score(latest.matrix(chosen.encoding), threads(project))
+    return replace(shipped, calibration=levelled(chosen.calibration.slope, score, latest))
+
+
+def buyer_boost(class_weight: ClassWeight, rows: Rows) -> float:
+    """How many times a buyer counts, as if no row had been sampled away."""
+    return float(((1 - rows.base_rate) / rows.base_rate) ** CLASS_WEIGHT_POWER[class_weight])
+
+
+def fitting_weights(rows: Rows, boost: float) -> tuple[Vector, Vector]:
+    """Weights that favour recent weeks and buyers, and the offsets that undo the sampling.
+
+    An offset uses every sampled row in full, where weighting the few non-buyers up would be noisy.
+    """
+    beyond_sampling = np.maximum(1, boost / np.exp(rows.offset))
+    weight = 0.5 ** (rows.weeks_ago / HALF_LIFE_WEEKS) * np.where(rows.label, beyond_sampling, 1)
+    return weight / weight.mean(), rows.offset + np.log(beyond_sampling / boost)
+
+
+def fit_linear_part(encoding: Encoding, rows: Rows, boost: float) -> Linear:
+    rows = rows.thinned(MOST_LINEAR_ROWS)
+    weight, offset = fitting_weights(rows, boost)
+    return fit_linear(encoding, rows.matrix(encoding), rows.label, weight, offset, rows.weeks_ago)
+
+
+def _dataset(
+    encoding: Encoding, rows: Rows, boost: float, linear: Linear, intercept: float | None = None
+) -> tuple[lgb.Dataset, float]:
+    """Trees start from each week's own level, so they learn who buys and not which week it is."""
+    matrix = rows.matrix(encoding)
+    weight, offset = fitting_weights(rows, boost)
+    levels = week_levels(linear.score(matrix) + offset, rows.label, weight, rows.weeks_ago)
+    offset += levels[rows.weeks_ago]
+    if intercept is None:
+        intercept = float(logit(np.average(rows.label, weights=weight)) - offset.mean())
+    dataset = lgb.Dataset(
+        matrix,
+        rows.label,
+        weight=weight,
+        init_score=offset + intercept,
+        feature_name=encoding.names,
+        categorical_feature=list(encoding.categories),
+    )
+    return dataset, intercept
+
+
+def _boost(parameters: dict[str, Any], dataset: lgb.Dataset, **options: Any) -> lgb.Booster:
+    try:
+        return lgb.train(parameters, dataset, **options)
+    except lgb.basic.LightGBMError as error:
+        raise UsageError(f"LightGBM refused to train: {error} Look at model.params.") from None
+
+
+def _best_share(by_trees: Vector, by_linear: Vector, rows: Rows) -> float:
+    def cost(share: float) -> float:
+        score = (1 - share) * by_trees + share * by_linear
+        fitted = logit(calibrate(score, rows).probability(score)) + rows.offset
+        fitted += week_levels(fitted, rows.label, np.ones(len(rows)), rows.weeks_ago)[
+            rows.weeks_ago
+        ]
+        loss = -np.log(expit(np.where(rows.label, fitted, -fitted))).sum()
+        return float(loss + SHARE_PRIOR * (share - USUAL_LINEAR_SHARE) ** 2)
+
+    return min(LINEAR_SHARES.tolist(), key=cost)  # type: ignore[no-any-return]
