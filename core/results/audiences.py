@@ -1,8 +1,23 @@
 """The week's lists, and how earlier weeks turned out."""
 
-from datetime import date
+from datetime import date, datetime
+from typing import Literal
+
+from pydantic import Field
 
 from weekcast.core.results.base import Result
+
+
+class ProfitForecast(Result):
+    """The terms that a profit audience was cut on, and what it should earn over sending nothing."""
+
+    contact_cost: float
+    margin: float
+    discount: float
+    order_value: float | None
+    uplift: float
+    uplift_is: Literal["assumed", "measured"]
+    expected_profit: float
 
 
 class AudienceSummary(Result):
@@ -10,13 +25,75 @@ class AudienceSummary(Result):
     size: int
     held_out: int
     expected_buyers: float
+    rule: str = ""
+    """How it was chosen, in plain words."""
+    holdout_share: float = 0.0
+    expected_value: float | None = None
+    profit: ProfitForecast | None = None
 
 
-class WeekGrade(Result):
-    week: date
+class Tally(Result):
+    customers: int
     expected_buyers: float
     actual_buyers: int
 
 
+class WeekGrade(Tally):
+    week: date
+    version: datetime
+    """When the graded run started, since `--force` can replace a week."""
+    graded_on: date
+    deciles: list[Tally]
+    """Best first."""
+    audiences: dict[str, Tally]
+    """The published lists, without their holdouts."""
+
+
+class Uplift(Result):
+    """Contacted against holdout, pooled over the weeks with a recorded send."""
+
+    weeks: int
+    contacted: int
+    held_out: int
+    contacted_rate: float
+    holdout_rate: float
+    low: float
+    high: float
+    """The 95% interval of `difference`."""
+    verdict: Literal["too early", "raised", "lowered", "no effect"]
+
+    @property
+    def difference(self) -> float:
+        return self.contacted_rate - self.holdout_rate
+
+    @property
+    def relative(self) -> float | None:
+        """What the profit rule calls uplift. None until the holdout has measured it."""
+        if self.verdict == "too early" or not self.holdout_rate:
+            return None
+        return self.difference / self.holdout_rate
+
+    def in_words(self) -> str:
+        weeks = f"{self.weeks} week{'' if self.weeks == 1 else 's'}"
+        rates = (
+            f"{self.contacted_rate:.1%} of {self.contacted:,} contacted bought, against "
+            f"{self.holdout_rate:.1%} of {self.held_out:,} held out, over {weeks}"
+        )
+        opening = {
+            "too early": "It is too early to tell whether contact raises buying",
+            "raised": "Contact raised buying",
+            "lowered": "Contact lowered buying",
+            "no effect": "Contact made no difference worth having",
+        }[self.verdict]
+        return (
+            f"{opening}: {rates} ({100 * self.difference:+.1f} points; "
+            f"95% interval {100 * self.low:+.1f} to {100 * self.high:+.1f})."
+        )
+
+
 class Grades(Result):
-    weeks: list[WeekGrade] = []  # noqa: RUF012
+    weeks: list[WeekGrade] = Field(default_factory=list)
+    """Those that this run graded, oldest first. Settled grades stay in earlier runs."""
+    uplift: Uplift | None = None
+    """Of all audiences together. None until a send with a holdout has an outcome."""
+    uplift_by_audience: dict[str, Uplift] = Field(default_factory=dict)

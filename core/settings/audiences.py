@@ -1,15 +1,218 @@
 """Who goes on which list, and where the lists go."""
 
-from weekcast.core.settings.base import Section, Share
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from graphlib import CycleError, TopologicalSorter
+from typing import Annotated, Literal, Self, TypeVar
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
+
+from weekcast.core.settings.base import Location, Section, Share
+from weekcast.core.settings.sources import Source
+
+Item = TypeVar("Item")
+OneOrMore = Annotated[
+    tuple[Item, ...],
+    BeforeValidator(lambda value: value if isinstance(value, list | tuple) else (value,)),
+]
+Form = Literal["csv", "parquet", "changes", "google", "meta", "database"]
+LONGEST_NAME = 60
+LARGEST_HOLDOUT = 0.5
+
+
+def file_stem(name: str) -> str:
+    """An audience's name as a file's: `../x` becomes `x`."""
+    return re.sub(r"[^\w -]+", "_", name).strip("_ -")
+
+
+class Band(Section):
+    min: Share = 0.0
+    max: Share = 1.0
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.min >= self.max:
+            raise ValueError(f"min ({self.min:g}) must be below max ({self.max:g}).")
+        return self
+
+
+class Profit(Section):
+    contact_cost: float = Field(default=0, ge=0, allow_inf_nan=False)
+    margin: Share
+    discount: Share = 0.0
+    uplift: Share
+    """Relative: 20% turns a probability of 5% into 6%."""
+    order_value: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    """In place of each customer's expected spend."""
+    use_measured: bool = True
 
 
 class Audience(Section):
-    name: str
+    name: str = Field(max_length=LONGEST_NAME)
     top: int | Share | None = None
-    holdout: Share = 0.0
+    """A number of customers, or a share of those who pass `where`."""
+    by: Literal["probability", "expected_value"] = "probability"
+    probability: Band | None = None
+    min_expected_value: float | None = Field(default=None, allow_inf_nan=False)
+    profit: Profit | None = None
+    where: str | None = None
+    exclude: OneOrMore[str] = ()
+    holdout: Annotated[Share, Field(le=LARGEST_HOLDOUT)] = 0.0
+
+    @field_validator("name")
+    @classmethod
+    def _names_a_file(cls, name: str) -> str:
+        if not file_stem(name) or not name.isprintable():
+            raise ValueError(f"{name!r} cannot name a file. Use letters or digits, on one line.")
+        return name
+
+    @field_validator("top", mode="wrap")
+    @classmethod
+    def _count_or_share(cls, written: object, parse: ValidatorFunctionWrapHandler) -> object:
+        with suppress(ValidationError):
+            top = parse(written)
+            if top is None or (top > 0 and not isinstance(written, bool)):
+                return top
+        raise ValueError(f"{written!r} is neither a count such as 2000 nor a share such as 10%.")
+
+    @model_validator(mode="after")
+    def _has_a_rule(self) -> Self:
+        rules = (self.top, self.probability, self.min_expected_value, self.profit, self.where)
+        if all(rule is None for rule in rules):
+            raise ValueError(
+                f"{self.name} would hold everyone. "
+                "Give it top, probability, min_expected_value, profit or where."
+            )
+        if self.profit and self.by != "probability":
+            raise ValueError(f"{self.name} is ranked by profit. Remove `by`.")
+        return self
+
+
+class CustomerTable(Source):
+    customer: str
+
+
+class CustomerList(CustomerTable):
+    where: str | None = None
+
+
+class Contacts(CustomerTable):
+    email: str | None = None
+    phone: str | None = None
+    first_name: str | None = None
+    last_name: str | None = None
+    zip: str | None = None
+    city: str | None = None
+    state: str | None = None
+    country: str | None = None
+    default_country: str | None = None
+    """For rows without a country."""
+
+    @field_validator("default_country", mode="before")
+    @classmethod
+    def _norway(cls, written: object) -> object:
+        # YAML reads an unquoted NO as false.
+        return "NO" if written is False else written
+
+    @model_validator(mode="after")
+    def _reaches_someone(self) -> Self:
+        if not (self.email or self.phone or (self.first_name and self.last_name and self.zip)):
+            raise ValueError("name the column for email, phone, or first_name, last_name and zip.")
+        return self
+
+
+class ContactCap(Section):
+    times: int = Field(ge=1)
+    weeks: int = Field(ge=1, le=52)
+    """This week included."""
+    recorded_only: bool = False
+    """Otherwise a live week without a recorded send is taken to have sent its published lists."""
+
+
+class Database(Section):
+    url: Location
+    table: str = Field(default="weekcast_audiences", min_length=1, max_length=63)
+    in_schema: str | None = None
+
+
+class Delivery(Section):
+    formats: OneOrMore[Form] = ()
+    database: Database | None = None
+    automatic: bool = False
+    audiences: OneOrMore[str] = ()
+    """Those that go out automatically. By default, all."""
+
+    @property
+    def forms(self) -> tuple[Form, ...]:
+        database: tuple[Form, ...] = ("database",) if self.database else ()
+        return tuple(dict.fromkeys(self.formats + database)) or ("csv",)
 
 
 class Campaigns(Section):
     """The top-level keys about lists. `Settings` inherits them."""
 
     audiences: tuple[Audience, ...] = (Audience(name="likely_buyers", top=0.1, holdout=0.1),)
+    suppression: OneOrMore[CustomerList] = ()
+    consent: OneOrMore[CustomerList] = ()
+    attributes: CustomerTable | None = None
+    contact_cap: ContactCap | None = None
+    contacts: Contacts | None = None
+    delivery: Delivery = Delivery()
+
+    @property
+    def holdout(self) -> float:
+        """One share for the project, or one list's holdout would be another's recipients."""
+        return max((audience.holdout for audience in self.audiences), default=0.0)
+
+    def cutting_order(self) -> list[Audience]:
+        """As listed, except that an audience comes after those that it excludes."""
+        by_name = {audience.name: audience for audience in self.audiences}
+        ordered: dict[str, Audience] = {}
+
+        def place(name: str) -> None:
+            if name not in ordered:
+                for other in by_name[name].exclude:
+                    place(other)
+                ordered[name] = by_name[name]
+
+        for name in by_name:
+            place(name)
+        return list(ordered.values())
+
+    def lacks_for(self, forms: Iterable[Form]) -> str | None:
+        """Why these forms cannot be delivered, if they cannot."""
+        for form in forms:
+            if form in ("google", "meta") and not self.contacts:
+                return f"A {form} file needs `contacts`: a table with emails or phone numbers."
+            if form == "database" and not self.delivery.database:
+                return "Delivery to a database needs `delivery.database.url`."
+        return None
+
+    @model_validator(mode="after")
+    def _fit_together(self) -> Self:
+        names = [audience.name for audience in self.audiences]
+        stems = [file_stem(name).casefold() for name in names]
+        if twins := [n for n, stem in zip(names, stems, strict=True) if stems.count(stem) > 1]:
+            raise ValueError(f"the audiences {twins} would share a file. Rename one.")
+        excluded = {audience.name: audience.exclude for audience in self.audiences}
+        for name in (*self.delivery.audiences, *(n for some in excluded.values() for n in some)):
+            if name not in names:
+                raise ValueError(f"{name!r} is not an audience. There are: {', '.join(names)}.")
+        try:
+            TopologicalSorter(excluded).prepare()
+        except CycleError as cycle:
+            raise ValueError(
+                f"audiences exclude one another in a circle ({', '.join(cycle.args[1])}). "
+                "Remove `exclude` from the one that has first pick."
+            ) from None
+        if lack := self.lacks_for(self.delivery.forms):
+            raise ValueError(lack)
+        return self

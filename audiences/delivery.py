@@ -1,0 +1,132 @@
+"""A list cut again as of today, sent in the forms asked for, and recorded."""
+
+import difflib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from weekcast.audiences.cut import Mask
+from weekcast.audiences.parcel import Parcel, pack, send
+from weekcast.audiences.plan import Plan, make_plan
+from weekcast.audiences.pool import Pool, contactable, load_pool
+from weekcast.core import record
+from weekcast.core.database import connect, literal, parquet
+from weekcast.core.errors import BlockedError, UsageError
+from weekcast.core.project import Project
+from weekcast.core.results.checks import blocking
+from weekcast.core.results.run import Run
+from weekcast.core.sends import last_day, owed, read_sends
+from weekcast.core.settings.audiences import Audience, Form
+from weekcast.core.weeks import WEEK, local_now, monday_of
+from weekcast.features.labels import purchases
+from weekcast.sources.store import EventStore
+
+
+@dataclass(frozen=True)
+class Order:
+    """What to send."""
+
+    run: Run
+    audience: Audience
+    forms: Sequence[Form]
+    now: datetime
+    """The wall clock in the project's time zone."""
+
+
+def deliver_pending(project: Project, store: EventStore) -> list[str]:
+    """Send what automatic delivery still owes for this week. Hold the project's lock."""
+    now = local_now(project.settings.timezone)
+    lines = []
+    for name, forms in owed(project, now).items():
+        lines += export(project, store, place_order(project, name, forms, now))
+    return lines
+
+
+def place_order(project: Project, name: str, forms: Sequence[Form], now: datetime) -> Order:
+    """Refuses what cannot be sent, before anything slow is read."""
+    audiences = {audience.name: audience for audience in project.settings.audiences}
+    if name not in audiences:
+        nearest = difflib.get_close_matches(name, audiences, n=1, cutoff=0)
+        raise UsageError(
+            f"There is no audience {name!r}." + "".join(f" Did you mean {n}?" for n in nearest)
+        )
+    if lack := project.settings.lacks_for(forms):
+        raise UsageError(lack)
+    return Order(_current_run(project, now.date()), audiences[name], forms, now)
+
+
+def export(
+    project: Project, store: EventStore, order: Order, *, dry_run: bool = False
+) -> list[str]:
+    """Returns what happened, in lines without customer ids. Hold the project's lock."""
+    week = order.run.as_of
+    # The share that the week was published with, since its lists may have gone out already.
+    holdout = max((a.holdout_share for a in order.run.audiences), default=project.settings.holdout)
+    with connect(project) as db:
+        pool = load_pool(db, record.week_folder(project, week), week, holdout)
+        allowed, checks = contactable(project, pool)
+        if blocked := blocking(checks):
+            raise BlockedError(f"{blocked[0].message} Nothing was sent.")
+        bought, stale = _bought_since_monday(pool, store, order)
+        plan = make_plan(project, pool, week, allowed & ~bought)
+        _give_way(plan, order)
+        parcel = pack(plan, week, order.audience, order.forms)
+        places = [] if dry_run else send(project, parcel, order.now)
+    warnings = [*(c.message for c in checks if c.status == "warn"), *stale, *parcel.warnings]
+    return [
+        _headline(order, parcel, dry_run),
+        f"  Left out: {int(bought.sum()):,} who have bought since Monday, "
+        f"{int((~allowed & ~bought).sum()):,} suppressed or without consent.",
+        *(f"  {place}" for place in places),
+        *(f"  {note}" for note in parcel.notes),
+        *(f"  Warning: {warning}" for warning in warnings),
+    ]
+
+
+def _current_run(project: Project, today: date) -> Run:
+    weeks, monday = record.published_weeks(project), monday_of(today)
+    if monday not in weeks:
+        newest = f"The newest published week, {weeks[-1]}, is over. " if weeks else ""
+        raise UsageError(
+            f"{newest}Nothing is published for this week ({monday}), so nothing was sent. "
+            "Run `weekcast run` first."
+        )
+    run = record.read_run(record.week_folder(project, monday))
+    if today > (last := last_day(monday, run.settings["target"]["horizon_days"])):
+        raise UsageError(
+            f"The forecast for {monday} ran to {last:%A} {last} and is over, so nothing was sent. "
+            "Send earlier in the week, or raise target.horizon_days."
+        )
+    return run
+
+
+def _bought_since_monday(pool: Pool, store: EventStore, order: Order) -> tuple[Mask, list[str]]:
+    monday = order.run.as_of
+    # No upper bound: a purchase stamped ahead of this machine's clock has still been made.
+    bought = pool.among(f"(from {purchases(store, monday + WEEK)} where time >= {literal(monday)})")
+    [(newest,)] = pool.db.execute(f"select max(time)::date from {store.rows()}").fetchall()
+    if newest is None or (order.now.date() - newest).days <= 1:
+        return bought, []
+    return bought, [f"The events end on {newest:%a} {newest}, so later buyers are still listed."]
+
+
+def _give_way(plan: Plan, order: Order) -> None:
+    """Other lists have the customers they were sent to. Unsent ones ahead keep their pick."""
+    sends = read_sends(plan.project, order.run.as_of)
+    for name in {sent.audience for sent in sends.values()}:
+        files = (path for path, sent in sends.items() if sent.audience == name)
+        plan.taken[name] = plan.pool.among(parquet(*files))
+    for audience in plan.project.settings.cutting_order():
+        if audience == order.audience:
+            return
+        if audience.name not in plan.taken:
+            plan.cut(audience)
+
+
+def _headline(order: Order, parcel: Parcel, dry_run: bool) -> str:
+    verb = "would go" if dry_run else "went"
+    ending = "Nothing was written." if dry_run else "The send is recorded."
+    return (
+        f"{order.audience.name} for {order.run.as_of} {verb} to {parcel.contacted:,} customers, "
+        f"with {parcel.held_out:,} held out. {ending}"
+    )

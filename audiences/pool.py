@@ -1,0 +1,161 @@
+"""A week's scored customers, with all that decides who may go on a list."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from weekcast.audiences import filters
+from weekcast.audiences.cut import Cut, Mask, Rows, Scores
+from weekcast.audiences.files import FEATURES_FILE, REASONS_FILE
+from weekcast.core.database import Connection, literal, parquet
+from weekcast.core.errors import SourceError, UsageError
+from weekcast.core.forgotten import read_forgotten
+from weekcast.core.project import Project
+from weekcast.core.record import SCORES_FILE
+from weekcast.core.results.checks import Check
+from weekcast.core.secrets import redact
+from weekcast.core.settings.audiences import CustomerList
+
+LISTED_COLUMNS = ("customer_id", "probability", "rank", "decile", "expected_value")
+
+
+@dataclass(frozen=True)
+class Pool:
+    """It is also the table `pool` of `db`, with each customer's `pool_row`."""
+
+    db: Connection
+    folder: Path
+    table: pa.Table
+    """The columns that a list shows, by rank."""
+    scores: Scores
+
+    def rows(self, query: str) -> Rows:
+        """The rows that `query` selects as `pool_row`."""
+        return np.asarray(self.db.execute(query).fetchnumpy()["pool_row"], dtype=np.intp)
+
+    def mask(self, rows: Rows) -> Mask:
+        mask = np.zeros(len(self.table), dtype=bool)
+        mask[rows] = True
+        return mask
+
+    def among(self, customers: str) -> Mask:
+        """Who is in a relation that has a customer_id."""
+        query = f"select pool_row from pool semi join {customers} using (customer_id)"
+        return self.mask(self.rows(query))
+
+    def listing(self, rows: Rows) -> pa.Table:
+        """These customers as a list shows them."""
+        table = self.table.take(rows)
+        if (self.folder / REASONS_FILE).exists():
+            reasons = pq.ParquetFile(self.folder / REASONS_FILE).read()
+            found = pc.index_in(table["customer_id"], reasons["customer_id"].combine_chunks())
+            for name in reasons.column_names[1:]:
+                table = table.append_column(name, reasons[name].take(found))
+        return table
+
+    def passed(self, audience: str, cut: Cut) -> pa.Table:
+        """A list and its control group, as the record keeps them."""
+        return pa.table(
+            {
+                "audience": pa.repeat(audience, len(cut.passed)),
+                "customer_id": self.table["customer_id"].take(cut.passed),
+                "held_out": cut.held_out,
+                "probability": self.scores.probability[cut.passed],
+            }
+        )
+
+
+def is_held_out(week: date, share: float) -> str:
+    """SQL. Drawn afresh each week, so that nobody is kept back for ever."""
+    if not share:
+        return "false"
+    draw = f"md5_number_lower({literal(f'holdout/{week}/')} || customer_id)"
+    return f"{draw} < {int(share * 2**64)}::ubigint"
+
+
+def load_pool(db: Connection, folder: Path, week: date, holdout: float) -> Pool:
+    table = db.sql(
+        f"select *, {is_held_out(week, holdout)} as held_out from {parquet(folder / SCORES_FILE)}"
+    ).to_arrow_table()
+    # The file is in order of rank, and DuckDB keeps a file's order.
+    db.register("pool", table.append_column("pool_row", pa.array(np.arange(len(table)))))
+    has_values = "expected_value" in table.column_names
+    scores = Scores(
+        probability=table["probability"].to_numpy().astype(np.float64),
+        expected_value=table["expected_value"].to_numpy().astype(float) if has_values else None,
+        held_out=table["held_out"].to_numpy(),
+    )
+    shown = table.select([name for name in LISTED_COLUMNS if name in table.column_names])
+    return Pool(db, folder, shown, scores)
+
+
+def contactable(project: Project, pool: Pool) -> tuple[Mask, list[Check]]:
+    """Who is on every consent list and on no suppression list. One that is unreadable blocks."""
+    allowed, checks = np.ones(len(pool.table), dtype=bool), []
+    if hashes := read_forgotten(project).erased_at:
+        erased = f"sha256(customer_id) in ({', '.join(map(literal, hashes))})"
+        allowed[pool.rows(f"select pool_row from pool where {erased}")] = False
+    settings = project.settings
+    for kind, sources in (("suppression", settings.suppression), ("consent", settings.consent)):
+        for number, source in enumerate(sources, 1):
+            name = "suppression" + ".consent" * (kind == "consent") + f".{number}" * (number > 1)
+            try:
+                with reading(source.source):
+                    customers = filters.listed(pool.db, project, source)
+                    on_list = pool.among(customers)
+                    [(size,)] = pool.db.execute(f"select count(*) from {customers}").fetchall()
+            except (SourceError, UsageError) as error:
+                message = (
+                    f"The {kind} list cannot be read, so nobody may be contacted. {error} "
+                    "This check cannot be accepted."
+                )
+                checks.append(Check(name=name, status="block", message=redact(message)))
+                continue
+            allowed &= on_list if kind == "consent" else ~on_list
+            checks.append(_list_check(name, kind, source, size, int(on_list.sum())))
+    return allowed, checks
+
+
+def passing_filters(project: Project, pool: Pool) -> dict[str, Mask]:
+    """For each audience, who meets its `where`."""
+    audiences, rows = project.settings.audiences, "pool"
+    if (features := pool.folder / FEATURES_FILE).exists():
+        rows += f" left join {parquet(features)} using (customer_id)"
+    if source := project.settings.attributes:
+        with reading(source.source):
+            if attributes := filters.attributes(pool.db, project, source, audiences):
+                rows += f" left join {attributes} using (customer_id)"
+    passing = {audience.name: np.ones(len(pool.table), dtype=bool) for audience in audiences}
+    for audience in audiences:
+        if audience.where:
+            place = f"the audience {audience.name}"
+            found = filters.matching(pool.db, rows, "pool_row", audience.where, place=place)
+            passing[audience.name] = pool.mask(pool.rows(f"from {found}"))
+    return passing
+
+
+@contextmanager
+def reading(source: str) -> Iterator[None]:
+    """A file can prove broken only when it is scanned, and DuckDB then quotes its rows."""
+    try:
+        yield
+    except (duckdb.InvalidInputException, duckdb.IOException, duckdb.DataError) as error:
+        raise SourceError(f"{source} is damaged ({type(error).__name__}). Save it again.") from None
+
+
+def _list_check(name: str, kind: str, source: CustomerList, size: int, scored: int) -> Check:
+    message = f"The {kind} list {source.source} names {scored:,} of this week's customers."
+    if size and not scored:
+        message += (
+            f" None of its {size:,} ids matches: see that its column {source.customer} "
+            "holds the same ids as the events."
+        )
+    return Check(name=name, status="warn" if size and not scored else "pass", message=message)

@@ -1,0 +1,89 @@
+"""An audience as a file for Google or Meta, filled from the customers whom they can match."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from weekcast.audiences.contacts import PLATFORMS, country_code
+from weekcast.audiences.cut import Cut, Mask, Rows, walk_reachable
+from weekcast.audiences.pool import Pool, reading
+from weekcast.core.errors import UsageError
+from weekcast.core.project import Project
+from weekcast.core.settings.audiences import Contacts
+from weekcast.sources.tables import read_table
+
+DETAILS = ("email", "phone", "first_name", "last_name", "zip", "city", "state", "country")
+
+
+@dataclass(frozen=True)
+class Upload:
+    cut: Cut
+    header: str
+    lines: list[str]
+    """One for each member. No cell can hold a comma or a quote."""
+    warnings: list[str]
+
+
+def load_contacts(project: Project, pool: Pool, source: Contacts) -> None:
+    """Make the table `contacts`: a pool_row and details, with each customer's fullest row."""
+    if source.default_country and not country_code(source.default_country):
+        raise UsageError(
+            f"contacts.default_country: {source.default_country!r} is not a country. "
+            "Use a code such as US."
+        )
+    with reading(source.source):
+        table = read_table(pool.db, project, source)
+        named = {key: column for key in DETAILS if (column := getattr(source, key))}
+        details = (f"nullif(trim({table.column(c)}::varchar), '') as {k}" for k, c in named.items())
+        # Where rows tie, their text decides, so that the order of the file does not.
+        fullest = [f"{key} is null" for key in named] + list(named)
+        pool.db.execute(f"""
+            create or replace table contacts as
+            select distinct on (pool_row) pool_row, {", ".join(named)}
+            from (select {table.id(source.customer)} as customer_id, {", ".join(details)}
+                  from {table.sql})
+            join (select customer_id, pool_row from pool) using (customer_id)
+            order by {", ".join(fullest)}
+        """)
+
+
+def fill_upload(pool: Pool, source: Contacts, form: str, ranked: Rows, size: int) -> Upload:
+    """Walk down `ranked` until `size` customers can be matched. Call `load_contacts` first."""
+    platform = PLATFORMS[form]
+    lines: dict[int, str] = {}
+    spoiled: list[tuple[int, str]] = []
+
+    def reachable(batch: Rows) -> Mask:
+        pool.db.register("batch", pa.table({"pool_row": batch}))
+        found = pool.db.sql("from contacts semi join batch using (pool_row)").to_arrow_table()
+        for contact in found.to_pylist():
+            row, cells = contact["pool_row"], platform.cells(contact, source.default_country)
+            for key, cell in zip(platform.columns, cells, strict=True):
+                if not cell and contact.get(key):
+                    spoiled.append((row, key))
+            if platform.can_match(cells):
+                lines[row] = ",".join(cells)
+        return np.array([row in lines for row in batch.tolist()], dtype=bool)
+
+    cut = walk_reachable(ranked, pool.scores.held_out, size, reachable)
+    members = cut.members.tolist()
+    full = len(members) == size and size > 0
+    seen = ranked[: np.flatnonzero(ranked == cut.passed[-1])[0] + 1] if full else ranked
+    was_seen = pool.mask(seen)
+    blanks = Counter(key for row, key in spoiled if was_seen[row])
+    warnings = []
+    if skipped := len(seen) - len(cut.passed):
+        warnings.append(f"Passed over {skipped:,} customers whom {platform.title} cannot match.")
+    if blanks:
+        counts = ", ".join(f"{count:,} {key}" for key, count in sorted(blanks.items()))
+        hint = " Set contacts.default_country." * ("phone" in blanks and not source.default_country)
+        warnings.append(f"Left blank for {platform.title}, as not valid: {counts}.{hint}")
+    if len(members) < platform.smallest_list:
+        warnings.append(
+            f"The {platform.title} file has {len(members):,} customers, and the platform "
+            f"needs at least {platform.smallest_list}."
+        )
+    header = ",".join(column.header for column in platform.columns.values())
+    return Upload(cut, header, [lines[row] for row in members], warnings)

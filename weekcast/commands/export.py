@@ -1,0 +1,36 @@
+"""Cut an audience from this week's scores as of today, write its files and record the send."""
+
+import argparse
+
+EXAMPLE = "weekcast export likely_buyers --format csv --format google"
+FORMATS = ("csv", "parquet", "changes", "google", "meta", "database")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("audience", metavar="AUDIENCE", help="its name in weekcast.yaml")
+    parser.add_argument(
+        "--format",
+        action="append",
+        choices=FORMATS,
+        dest="formats",
+        help="may be repeated (default: those under `delivery` in weekcast.yaml, else csv)",
+    )
+    parser.add_argument(
+        "--dry-run", action="store_true", help="count the list, but write and record nothing"
+    )
+
+
+def main(arguments: argparse.Namespace) -> None:
+    from weekcast.audiences.delivery import export, place_order
+    from weekcast.core.project import Project
+    from weekcast.core.record import locked
+    from weekcast.core.weeks import local_now
+    from weekcast.sources.events import read_events
+
+    project = Project.open(arguments.project)
+    forms = list(dict.fromkeys(arguments.formats or project.settings.delivery.forms))
+    with locked(project):
+        now = local_now(project.settings.timezone)
+        order = place_order(project, arguments.audience, forms, now)
+        lines = export(project, read_events(project), order, dry_run=arguments.dry_run)
+    print("\n".join(lines))

@@ -1,0 +1,24 @@
+"""Erase a customer from all that the project stores, for good."""
+
+import argparse
+
+EXAMPLE = "weekcast forget 17850"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("customer", metavar="CUSTOMER", help="the id, as the events have it")
+
+
+def main(arguments: argparse.Namespace) -> None:
+    from weekcast.audiences.erasure import forget
+    from weekcast.core.errors import WeekcastError
+    from weekcast.core.project import Project
+    from weekcast.core.record import locked
+
+    project = Project.open(arguments.project)
+    try:
+        with locked(project):
+            lines = forget(project, arguments.customer)
+    except KeyboardInterrupt:
+        raise WeekcastError("Interrupted. Run the same command again to finish.") from None
+    print("\n".join(lines))
