@@ -6,12 +6,14 @@ import shutil
 import uuid
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
 MANIFEST = "manifest.json"
 CHUNK_BYTES = 1 << 22
+CLOCK_SLACK_SECONDS = 2
 
 
 def digest(*parts: object) -> str:
@@ -24,6 +26,7 @@ def cached(parent: Path, made_from: object, build: Callable[[Path], object]) -> 
     """The entry for `made_from` under `parent`; `build` fills an empty folder if need be."""
     entry = parent / digest(made_from, _code_version())
     if _is_intact(entry):
+        entry.touch()
         return entry
     shutil.rmtree(entry, ignore_errors=True)
     draft = parent / f"draft-{uuid.uuid4().hex}"
@@ -46,6 +49,14 @@ def keep_only(parent: Path, *entries: Path) -> None:
     """Drop what older data or a killed run left under `parent`. Hold the project's lock."""
     for other in set(parent.glob("*")) - set(entries):
         shutil.rmtree(other, ignore_errors=True)
+
+
+def drop_unused(root: Path, since: float) -> None:
+    """Drop each entry in the folders under `root` that nothing has asked for since that time."""
+    for entry in root.glob("*/*"):
+        with suppress(FileNotFoundError):
+            if entry.stat().st_mtime < since - CLOCK_SLACK_SECONDS:
+                shutil.rmtree(entry, ignore_errors=True)
 
 
 def _is_intact(entry: Path) -> bool:

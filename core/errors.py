@@ -41,6 +41,14 @@ class BlockedError(WeekcastError):
     exit_status = 3
 
 
+class FeedIsLateError(WeekcastError):
+    """Raised in place of blocking, while a scheduled run is willing to wait."""
+
+
+class BusyError(WeekcastError):
+    """Another command holds the project's lock."""
+
+
 class PassingFaultError(WeekcastError):
     """A database or server is away. Tasks retry this and nothing else."""
 

@@ -17,6 +17,10 @@ class Project:
         return cls(root, load_settings(root / FILE_NAME))
 
     @property
+    def name(self) -> str:
+        return self.settings.name or self.root.name
+
+    @property
     def out(self) -> Path:
         """The record: published weeks, and all else that cannot be made again."""
         return self.root / "out"

@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 
 from weekcast.core import stored
-from weekcast.core.errors import WeekcastError
+from weekcast.core.errors import BusyError
 from weekcast.core.project import Project
 from weekcast.core.results.run import Run
 
@@ -34,6 +34,12 @@ def blocked_weeks(project: Project) -> list[date]:
     return _weeks_in(project.out / "blocked")
 
 
+def all_run_folders(project: Project) -> list[Path]:
+    """Of published, replaced and blocked weeks."""
+    patterns = (WEEK_PATTERN, "replaced/*", f"blocked/{WEEK_PATTERN}")
+    return sorted(f.parent for p in patterns for f in project.out.glob(f"{p}/{RUN_FILE}"))
+
+
 def read_run(folder: Path) -> Run:
     return stored.load(Run, folder / RUN_FILE)
 
@@ -45,22 +51,25 @@ def runs_before(project: Project, as_of: date) -> list[Run]:
 
 
 @contextmanager
-def locked(project: Project) -> Iterator[None]:
+def locked(project: Project, wait_seconds: float = 0) -> Iterator[None]:
     """One writer at a time. The system frees the lock of a killed process."""
     from filelock import FileLock, Timeout
 
     project.out.mkdir(exist_ok=True)
-    lock = FileLock(project.out / ".lock", blocking=False)
+    lock = FileLock(project.out / ".lock", timeout=wait_seconds)
     try:
         lock.acquire()
     except Timeout:
-        raise WeekcastError(
+        raise BusyError(
             f"Another weekcast command is writing to {project.root}. Run again when it has ended."
         ) from None
     try:
         _repair(project)
         yield
     finally:
+        # An abandoned draft may be what has filled the disk.
+        for draft in _drafts(project).glob(WEEK_PATTERN):
+            shutil.rmtree(draft, ignore_errors=True)
         lock.release()
 
 

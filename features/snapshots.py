@@ -65,7 +65,7 @@ def plan_week(
         for d in catalogue(store, events)
     )
     buckets = range(len(store.buckets))
-    rollups = by_bucket("roll up", partial(roll_up, project, store, events), buckets)
+    rollups = by_bucket("roll up by day", partial(roll_up, project, store, events), buckets)
 
     # Where rows arrive late, a past week's labels depend on the day of asking.
     is_settled = not store.fields & {"arrived_at", "anonymous"}
@@ -89,7 +89,9 @@ def take_snapshots(
     by_bucket: ByBucket = in_turn,
 ) -> Snapshots:
     """`without` are past weeks to leave out."""
-    entries = by_bucket("features", partial(_snap_bucket, project, store, plan), plan.rollups)
+    entries = by_bucket(
+        "compute features", partial(_snap_bucket, project, store, plan), plan.rollups
+    )
     labelled = tuple(
         path
         for tally in plan.tallies

@@ -1,5 +1,5 @@
 """`python -m weekcast`."""
 
-from weekcast.cli import main
+from weekcast.cli import main_then_exit
 
-raise SystemExit(main())
+main_then_exit()

@@ -1,10 +1,13 @@
 """The front door: parse, call a command, turn errors into exit statuses."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
+from typing import NoReturn
 
 from weekcast.core.errors import WeekcastError, describe_failure
 from weekcast.core.offline import go_offline
@@ -57,3 +60,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception as error:
         print(describe_failure(error), file=sys.stderr)
         return error.exit_status if isinstance(error, WeekcastError) else 1
+
+
+def main_then_exit() -> NoReturn:
+    """Ends without the interpreter's teardown, which takes over a second with the stack loaded."""
+    status = main()
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):
+            stream.flush()
+    os._exit(status)

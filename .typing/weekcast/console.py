@@ -1,0 +1,1 @@
+../../weekcast/console.py

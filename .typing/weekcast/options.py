@@ -1,0 +1,1 @@
+../../weekcast/options.py

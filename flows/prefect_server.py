@@ -1,0 +1,77 @@
+"""The Prefect server that a project's flows report to. Light to import."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+from urllib.parse import quote
+
+from weekcast.core.children import LOOPBACK, child, listen
+from weekcast.core.project import Project
+
+# A first start creates the database, and a request waits on the socket until that is done.
+STARTUP_SECONDS = 180
+
+
+def team_api_url() -> str | None:
+    return os.environ.get("PREFECT_API_URL") or None
+
+
+def prefect_home(project: Project) -> Path:
+    return project.history / "prefect"
+
+
+@contextmanager
+def running_server(
+    project: Project, role: Literal["embedded", "scheduler"] = "embedded", port: int = 0
+) -> Iterator[dict[str, str]]:
+    """Starts a server in the project's folder and, without waiting, gives its clients' settings."""
+    home = prefect_home(project)
+    home.mkdir(parents=True, exist_ok=True)
+    database = home / "prefect.db"
+    listener = listen(port)
+    url = f"http://{LOOPBACK}:{listener.getsockname()[1]}/api"
+    client = {
+        "PREFECT_API_URL": url,
+        "PREFECT_HOME": str(home),
+        "PREFECT_API_REQUEST_TIMEOUT": str(STARTUP_SECONDS),
+    }
+    server = client | {
+        "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{quote(str(database))}",
+        "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": str(role == "scheduler"),
+        "PREFECT_SERVER_UI_ENABLED": str(role == "scheduler"),
+        "PREFECT_SERVER_UI_API_URL": url,
+        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home / "ui"),
+        "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": url.removesuffix("/api"),
+    }
+    arguments = (str(listener.fileno()), str(database), role)
+    log = project.logs / f"prefect-{role}.log"
+    module = "weekcast.flows.server_process"
+    with child(module, *arguments, environment=server, log=log, listener=listener):
+        # With the server as its only holder, a dead server refuses at once.
+        listener.close()
+        yield client
+
+
+@contextmanager
+def reporting_from_this_process(project: Project) -> Iterator[None]:
+    """For a command, which can configure Prefect before importing it."""
+    if team_api_url():
+        yield
+        return
+    with running_server(project) as client:
+        os.environ.update(client)
+        try:
+            yield
+        finally:
+            flush_reports()
+
+
+def flush_reports() -> None:
+    """Task states and logs travel in the background, and must arrive before the server stops."""
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    EventsWorker.drain_all(timeout=10)
+    APILogWorker.drain_all(timeout=10)

@@ -1,0 +1,44 @@
+"""Prefect's server, as `python -m`, on a socket that the parent has opened."""
+
+import asyncio
+import gc
+import os
+import socket
+import sys
+from pathlib import Path
+
+from weekcast.core.children import end_with_parent
+from weekcast.core.stored import created_whole
+
+
+def main(descriptor: str, database: str, role: str) -> None:
+    end_with_parent()
+    gc.disable()
+    import uvicorn
+    from prefect.server.api.server import create_app
+
+    created_whole(Path(database), _create_database)
+    app = create_app(ephemeral=role == "embedded", final=True)
+    gc.freeze()
+    gc.enable()
+    config = uvicorn.Config(app, log_level="warning", lifespan="on", timeout_graceful_shutdown=1)
+    uvicorn.Server(config).run([socket.socket(fileno=int(descriptor))])
+    os._exit(0)
+
+
+def _create_database(path: Path) -> None:
+    from prefect.server.database import provide_database_interface
+    from prefect.server.database.configurations import AioSqliteConfiguration
+    from prefect.server.database.dependencies import temporary_database_config
+
+    async def migrate() -> None:
+        database = provide_database_interface()
+        await database.create_db()
+        await (await database.engine()).dispose()
+
+    with temporary_database_config(AioSqliteConfiguration(f"sqlite+aiosqlite:///{path}")):
+        asyncio.run(migrate())
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

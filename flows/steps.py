@@ -1,0 +1,31 @@
+"""How the job's steps run: directly, or as Prefect tasks (see `tasks`)."""
+
+from collections.abc import Callable, Iterable
+from typing import ParamSpec, TypeVar
+
+from weekcast.core.buckets import Bucket, Outcome, in_turn
+from weekcast.core.progress import say
+
+Arguments = ParamSpec("Arguments")
+Returned = TypeVar("Returned")
+
+
+class Steps:
+    """Runs steps directly, for commands that publish nothing."""
+
+    def run(
+        self,
+        name: str,
+        work: Callable[Arguments, Returned],
+        /,
+        *arguments: Arguments.args,
+        **options: Arguments.kwargs,
+    ) -> Returned:
+        say(name.capitalize())
+        return work(*arguments, **options)
+
+    def by_bucket(
+        self, name: str, step: Callable[[Bucket], Outcome], buckets: Iterable[Bucket]
+    ) -> list[Outcome]:
+        say(name.capitalize())
+        return in_turn(name, step, buckets)

@@ -1,0 +1,39 @@
+"""MLflow's files in a project that has no tracking server."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from urllib.parse import quote
+
+from weekcast.core.mirror import mlflow_database
+from weekcast.core.project import Project
+
+# Where MLflow keeps the absolute addresses of artifacts.
+ADDRESSES = {
+    "experiments": ("artifact_location",),
+    "runs": ("artifact_uri",),
+    "model_versions": ("source", "storage_location"),
+}
+ARTIFACTS = "/.weekcast/history/mlflow/artifacts"
+
+
+def sqlite_uri(database: Path) -> str:
+    return f"sqlite:///{quote(str(database))}"
+
+
+def artifact_root(project: Project) -> str:
+    return project.root.as_uri() + ARTIFACTS
+
+
+def follow_move(project: Project) -> None:
+    """Point stored addresses at this folder, so that a copy never writes into its original."""
+    values = {"root": artifact_root(project), "marker": ARTIFACTS}
+    with closing(sqlite3.connect(mlflow_database(project), timeout=30)) as db, db:
+        for table, columns in ADDRESSES.items():
+            for column in columns:
+                db.execute(
+                    f"update {table} set {column} = "
+                    f":root || substr({column}, instr({column}, :marker) + length(:marker)) "
+                    f"where instr({column}, :marker) and instr({column}, :root) != 1",
+                    values,
+                )

@@ -1,0 +1,49 @@
+"""Servers that tests share. Each is real, on loopback, and gone when the tests end."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from weekcast.core.children import listen
+from weekcast.core.offline import go_offline
+
+go_offline()
+for team_server in ("PREFECT_API_URL", "PREFECT_API_KEY", "MLFLOW_TRACKING_URI"):
+    os.environ.pop(team_server, None)
+os.environ["PREFECT_HOME"] = tempfile.mkdtemp(prefix="weekcast-prefect-")
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def postgres_url():
+    """A throwaway PostgreSQL that trusts the user `postgres`. CI fails where others skip."""
+    found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")), shutil.which("initdb")]
+    initdb = next(filter(None, found), None)
+    if initdb is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed")
+    pg_ctl = Path(initdb).resolve().with_name("pg_ctl")
+    # PostgreSQL refuses to run as root.
+    user = "postgres" if os.geteuid() == 0 else None
+    with listen() as probe:
+        port = probe.getsockname()[1]
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+
+        def run(*command):
+            subprocess.run(command, user=user, cwd=folder, check=True, capture_output=True)
+
+        run(initdb, "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-sync")
+        options = f"-h 127.0.0.1 -p {port} -k {folder} -F"
+        run(pg_ctl, "-D", "data", "-l", "log", "-o", options, "-w", "start")
+        try:
+            yield f"postgresql://postgres@127.0.0.1:{port}/postgres"
+        finally:
+            run(pg_ctl, "-D", "data", "-m", "immediate", "stop")

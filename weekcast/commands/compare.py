@@ -1,0 +1,13 @@
+"""compare"""
+
+import argparse
+
+EXAMPLE = "weekcast compare"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    pass
+
+
+def main(arguments: argparse.Namespace) -> None:
+    raise NotImplementedError

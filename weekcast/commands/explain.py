@@ -1,0 +1,13 @@
+"""explain"""
+
+import argparse
+
+EXAMPLE = "weekcast explain"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    pass
+
+
+def main(arguments: argparse.Namespace) -> None:
+    raise NotImplementedError

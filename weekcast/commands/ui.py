@@ -1,0 +1,13 @@
+"""ui"""
+
+import argparse
+
+EXAMPLE = "weekcast ui"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    pass
+
+
+def main(arguments: argparse.Namespace) -> None:
+    raise NotImplementedError

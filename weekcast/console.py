@@ -1,0 +1,93 @@
+"""The terminal shows progress and results. The libraries' chatter goes to a log file."""
+
+import gc
+import io
+import logging
+import os
+import sys
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+
+from weekcast.core.progress import PROGRESS
+from weekcast.core.project import Project
+from weekcast.core.secrets import redact
+
+KEPT_LOGS = 200
+STDOUT, STDERR = 1, 2
+
+
+class _Redacted(io.TextIOWrapper):
+    def write(self, text: str, /) -> int:
+        # A full disk must surface where it matters, not as a logging error.
+        with suppress(OSError):
+            super().write(redact(text))
+        return len(text)
+
+
+@contextmanager
+def logged(project: Project, command: str) -> Iterator[None]:
+    """Redirects the descriptors too, since compiled libraries write straight to them."""
+    project.logs.mkdir(parents=True, exist_ok=True)
+    for old in sorted(project.logs.glob("[0-9]*.log"))[:-KEPT_LOGS]:
+        old.unlink(missing_ok=True)
+    path = project.logs / f"{datetime.now():%Y%m%d-%H%M%S}-{command}.log"
+    log = _Redacted(path.open("ab", buffering=0), "utf-8", "backslashreplace", write_through=True)
+    streams = sys.stdout, sys.stderr
+    sys.stdout.flush()
+    terminal = {descriptor: os.dup(descriptor) for descriptor in (STDOUT, STDERR)}
+    began = time.monotonic()
+
+    class Show(logging.Handler):
+        def emit(self, line: logging.LogRecord) -> None:
+            text = f"{time.monotonic() - began:5.0f}s  {redact(line.getMessage())}\n"
+            with suppress(OSError):
+                os.write(terminal[STDERR], text.encode(errors="replace"))
+
+    PROGRESS.addHandler(handler := Show())
+    for descriptor in terminal:
+        os.dup2(log.fileno(), descriptor)
+    sys.stdout = sys.stderr = log
+    try:
+        yield
+    except Exception:
+        traceback.print_exc()
+        raise
+    finally:
+        PROGRESS.removeHandler(handler)
+        sys.stdout, sys.stderr = streams
+        for descriptor, saved in terminal.items():
+            os.dup2(saved, descriptor)
+            os.close(saved)
+
+
+@contextmanager
+def heavy_imports() -> Iterator[None]:
+    """Imports make no garbage, and collecting it again and again takes a fifth of their time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+@contextmanager
+def running_a_flow(project: Project, command: str) -> Iterator[None]:
+    """Starts Prefect's server, and meanwhile loads everything else that a flow needs."""
+    from weekcast.core import record
+    from weekcast.core.progress import say
+    from weekcast.flows.prefect_server import reporting_from_this_process
+
+    # The flow takes the lock for itself. This only spares a doomed run the wait.
+    with record.locked(project):
+        pass
+    with logged(project, command), reporting_from_this_process(project):
+        say("Start Prefect and MLflow")
+        with heavy_imports():
+            from weekcast.flows.warm_up import warm_up
+
+            warm_up(project)
+        yield
