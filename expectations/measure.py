@@ -1,7 +1,7 @@
 """A row of a profile: what was seen, the bounds that the past allows, and how to say so."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal
@@ -28,8 +28,10 @@ class Measure:
     low: float = -math.inf
     high: float = math.inf
     severity: Literal["block", "warn"] = "block"
-    days: frozenset[date] = frozenset()
-    """The days that it covers, where it is about the feed."""
+    days: Mapping[date, float] = field(default_factory=dict)
+    """The days of the feed that it covers, each with the share of a usual week that it spoils."""
+    event: str = ""
+    """The event, where it is about one alone."""
 
     @property
     def kind(self) -> str:

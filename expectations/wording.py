@@ -1,0 +1,31 @@
+"""Days, counts and shares as messages give them."""
+
+from collections.abc import Collection, Sequence
+from datetime import date
+
+MOST_NAMED = 8
+
+
+def day(when: date) -> str:
+    return f"{when:%a} {when}"
+
+
+def days(covered: Collection[date]) -> str:
+    """`since Thu 2025-07-24` for days that reach the end of their week, else both ends."""
+    first, last = min(covered), max(covered)
+    if last.weekday() == 6:
+        return f"since {day(first)}"
+    return f"on {day(first)}" if first == last else f"from {day(first)} to {day(last)}"
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def share(value: float) -> str:
+    return f"{value:.1%}" if 0 < value < 0.1 else f"{value:.0%}"
+
+
+def some(names: Sequence[str]) -> str:
+    further = len(names) - MOST_NAMED
+    return ", ".join(names[:MOST_NAMED]) + (f" and {further} more" if further > 0 else "")
