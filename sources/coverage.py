@@ -18,7 +18,8 @@ STRAY_SHARE = 0.1
 def latest_monday(project: Project, store: EventStore) -> date:
     """The newest Monday that has come, and whose preceding week the data completes."""
     with connect(project) as db:
-        days = db.execute(f"select time::date, count(*) from {store.rows()} group by all")
+        rows = f"{store.rows()} where known_until is null"
+        days = db.execute(f"select time::date, count(*) from {rows} group by all")
         return completed_monday(dict(days.fetchall()), this_week(project.settings.timezone))
 
 

@@ -1,31 +1,50 @@
 """The project's source as the canonical event table, read once and cached."""
 
-import hashlib
+from collections.abc import Callable
+from datetime import date
 from pathlib import Path
+from typing import get_args
+
+import duckdb
+from pydantic import BaseModel
 
 from weekcast.core.cache import cached, digest, keep_only
-from weekcast.core.database import connect, literal, write_parquet
+from weekcast.core.database import connect, literal, parquet
+from weekcast.core.errors import SourceError
+from weekcast.core.forgotten import read_forgotten
 from weekcast.core.project import Project
 from weekcast.core.results.inputs import Inputs
-from weekcast.sources.store import NO_CUSTOMER, EventStore, OptionalField
-from weekcast.sources.tables import read_table
+from weekcast.core.settings.sources import Events
+from weekcast.sources.build import LEFT_OUT, Buckets, write_store
+from weekcast.sources.fetching import Fetched, fetch
+from weekcast.sources.ids import event_name
+from weekcast.sources.keys import COLUMN_KEYS
+from weekcast.sources.store import EventStore, OptionalField
+from weekcast.sources.tables import Table, open_table
+from weekcast.sources.union import damaged
+from weekcast.sources.unreadable import REJECTS, account_for_unreadable
+
+SUMMARY = "summary.json"
+KINDS = {
+    **dict.fromkeys(("time", "arrived_at"), "time"),
+    **dict.fromkeys(("amount", "refund_amount", "price", "quantity"), "number"),
+}
+"""As read, not as stored, so that the same rows in another file format are no change."""
+
+
+class Summary(BaseModel):
+    inputs: Inputs
+    buckets: Buckets
+    purchase: str
+    unreadable: dict[date, str]
 
 
 def read_events(project: Project) -> EventStore:
     """Safe without the project's lock: it only ever adds to the cache."""
-    settings, events = project.settings, project.settings.events
-    with (project.root / events.source).open("rb") as file:
-        content = hashlib.file_digest(file, "sha256").hexdigest()
-    key = digest(content, events.model_dump(exclude={"source"}), settings.timezone, settings.target)
-    entry = cached(project.cache / "events", key, lambda folder: _build(project, folder, key))
-    optional: tuple[OptionalField, ...] = ("event", "amount", "item", "order", "session")
-    fields = {name for name in optional if getattr(events, name)}
-    if events.price:
-        fields.add("amount")
-    inputs = Inputs.model_validate_json((entry / "inputs.json").read_text())
-    purchase = settings.target.event.strip().lower()
-    buckets = ((entry / "0.parquet",),)
-    return EventStore(buckets, entry / "left_out.parquet", frozenset(fields), purchase, inputs)
+    events = project.settings.events
+    with connect(project) as db:
+        fetched = fetch(db, project, events)
+        return store_of(project, fetched, lambda: open_table(db, project, events, fetched))
 
 
 def prune_cache(project: Project, store: EventStore) -> None:
@@ -33,51 +52,72 @@ def prune_cache(project: Project, store: EventStore) -> None:
     keep_only(project.cache / "events", store.left_out.parent)
 
 
-def _build(project: Project, folder: Path, key: str) -> None:
-    events = project.settings.events
-    target = literal(project.settings.target.event.strip().lower())
-    with connect(project) as db:
-        table = read_table(db, project, events)
-        amount = table.number(events.amount) if events.amount else "null"
-        if events.price and events.quantity:
-            amount = f"{table.number(events.price)} * {table.number(events.quantity)}"
-        event = f"if({amount} < 0, 'refund', {target})"
-        rows = f"""(
-            select *, date_trunc('week', time)::date + 7 as known_from from (select
-                {table.id(events.customer)} as customer_id,
-                {table.time(events.time, events.time_format)}::timestamp as time,
-                {f"lower(trim({table.column(events.event)}))" if events.event else event} as event,
-                ({amount})::decimal(18, 4) as amount,
-                {table.id(events.item) if events.item else "null::varchar"} as item,
-                {table.id(events.order) if events.order else "null::varchar"} as order_id,
-                {f"hash({table.column(events.session)})" if events.session else "null::ubigint"}
-                    as session
-            from {table.sql}))"""
-        line = "row_number() over (partition by customer_id, order_id, event order by time, item)"
-        extra = f"order_id is not null and {line} > 1" if events.order else "false"
-        write_parquet(
-            db,
-            f"""
-            select * exclude (known_from), {extra} as extra_line, event = {target} as is_target,
-                known_from, null::date as known_until
-            from {rows} where customer_id is not null and time is not null
-        """,
-            folder / "0.parquet",
-        )
-        write_parquet(
-            db,
-            f"""
-            select time::date as day, known_from, event, '{NO_CUSTOMER}' as reason, count(*) as rows
-            from {rows} where customer_id is null group by all
-        """,
-            folder / "left_out.parquet",
-        )
-        [(read, used)] = db.execute(f"select count(*), count(customer_id) from {rows}").fetchall()
-    inputs = Inputs(
-        fingerprint=key,
-        columns={events.customer: "text", events.time: "time"},
-        rows_read=read,
-        rows_used=used,
-        left_out={NO_CUSTOMER: read - used} if read > used else {},
+def store_of(project: Project, fetched: Fetched, table: Callable[[], Table]) -> EventStore:
+    """`read_events` for a source that is at hand. `table` is called only if the cache lacks it."""
+    settings, events = project.settings, project.settings.events
+    forgotten = sorted(read_forgotten(project).erased_at)
+    # Only the outcomes of linked visitors depend on the horizon.
+    target = settings.target.model_dump(exclude=None if events.anonymous else {"horizon_days"})
+    read_as = events.model_dump(exclude={"source"}), settings.timezone, target, forgotten
+    fingerprint = digest(fetched.fingerprint(), read_as)
+
+    def build(folder: Path) -> None:
+        try:
+            summary = _read(project, table(), forgotten, fingerprint, folder)
+        except (duckdb.ConversionException, duckdb.InvalidInputException) as error:
+            raise _misfit(project, error) from None
+        finally:
+            fetched.require_unchanged()
+        (folder / SUMMARY).write_text(summary.model_dump_json(), encoding="utf-8")
+
+    entry = cached(project.cache / "events", fingerprint, build)
+    summary = Summary.model_validate_json((entry / SUMMARY).read_bytes())
+    return EventStore(
+        buckets=tuple(tuple(entry / name for name in names) for names in summary.buckets),
+        left_out=entry / LEFT_OUT,
+        fields=_fields(events),
+        purchase=summary.purchase,
+        inputs=summary.inputs,
+        rejects=entry / REJECTS if (entry / REJECTS).exists() else None,
+        unreadable=summary.unreadable,
     )
-    (folder / "inputs.json").write_text(inputs.model_dump_json())
+
+
+def _read(
+    project: Project, table: Table, forgotten: list[str], fingerprint: str, folder: Path
+) -> Summary:
+    db, settings = table.db, project.settings
+    named = {key: name for key in COLUMN_KEYS if (name := getattr(settings.events, key))}
+    for name in named.values():
+        table.column(name)
+    table.require_rows()
+    rows, buckets, rows_read = write_store(table, settings, forgotten, folder)
+    reasons = f"select reason, sum(rows) from {parquet(folder / LEFT_OUT)} group by 1 order by 1"
+    left_out = dict(db.execute(reasons).fetchall())
+    [(purchase,)] = db.execute(f"select {event_name(literal(settings.target.event))}").fetchall()
+    return Summary(
+        inputs=Inputs(
+            fingerprint=fingerprint,
+            columns={name: KINDS.get(key, "text") for key, name in named.items()},
+            rows_read=rows_read,
+            rows_used=rows_read - sum(left_out.values()),
+            left_out=left_out,
+        ),
+        buckets=buckets,
+        purchase=purchase,
+        unreadable=account_for_unreadable(table, rows, left_out, rows_read, folder),
+    )
+
+
+def _fields(events: Events) -> frozenset[OptionalField]:
+    given = {name for name in get_args(OptionalField) if getattr(events, name)}
+    return frozenset(given | {"amount"} if events.price else given)
+
+
+def _misfit(project: Project, error: duckdb.Error) -> SourceError:
+    """Every cast of weekcast's own is guarded, so what fails is a condition or the file."""
+    events = project.settings.events
+    if isinstance(error, duckdb.ConversionException):
+        cause = str(error).partition("\n")[0]
+        return SourceError(f"A `where` does not fit the rows of {events.source}. {cause}")
+    return damaged(events.source, error)

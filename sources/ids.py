@@ -4,14 +4,59 @@ import duckdb
 
 from weekcast.core.database import literal
 
+ZERO_UUID = "00000000-0000-0000-0000-000000000000"
+NO_VALUE = ("", "-", "null", "(null)", "none", "nan", "n/a", "#n/a", "na", "<na>", "nat", "\\n")
+"""How exports write a missing value of any kind."""
+PLACEHOLDERS = (
+    *NO_VALUE, "(not set)", "not set", "(none)", "nil", "undefined", "unknown", "guest",
+    "anonymous", "-1", ZERO_UUID,
+)  # fmt: skip
+SPACES = "chr(32) || chr(9) || chr(10) || chr(13) || chr(160) || chr(8203) || chr(65279) || chr(0)"
+
 
 def normalised_id(sql: str) -> str:
     """SQL for an id of any type as text: `17850.0` is 17850, `00123` stays, `guest` is null."""
-    return f"nullif(regexp_replace(trim(({sql})::varchar), '^(\\d+)\\.0+$', '\\1'), '')"
+    raw = f"({sql})::varchar"
+    text = trimmed(sql)
+    # Nearly every id takes the first branch, which costs a fraction of the others.
+    return f"""(case
+        when {raw} is null then null
+        when ({raw} glob '[0-9A-Za-z]*[0-9]'
+                or strlen({raw}) > 12 and {raw} glob '[0-9A-Za-z]*[A-Za-z]')
+            and not contains({raw}, '.0') and not contains({raw}, '@') and {raw} <> '{ZERO_UUID}'
+            and strlen({raw}) = length({raw})
+            then {raw}
+        when contains({raw}, '@') then nfc_normalize(lower({text}))
+        when contains({raw}, '.0')
+            then nullif(regexp_replace({text}, '^(-?[0-9]+)[.]0+$', '\\1'), '-1')
+        when lower({text}) not in ({", ".join(map(literal, PLACEHOLDERS))})
+            then nfc_normalize({text})
+    end)"""
 
 
 def normalise(text: str) -> str | None:
     """The same for one id, such as one typed on the command line."""
-    with duckdb.connect() as db:
+    with duckdb.connect(config={"autoinstall_known_extensions": False}) as db:
         [(normal,)] = db.execute(f"select {normalised_id(literal(text))}").fetchall()
     return None if normal is None else str(normal)
+
+
+def is_rounded(sql: str) -> str:
+    """SQL: whether an id reads like `1.23457E+11`, where a spreadsheet made many ids into one."""
+    return f"""(case when contains({sql}, '+')
+        then regexp_full_match({sql}, '[0-9]([.,][0-9]+)?[eE][+][0-9]+') else false end)"""
+
+
+def trimmed(sql: str) -> str:
+    return f"trim(({sql})::varchar, {SPACES})"
+
+
+def is_missing(sql: str) -> str:
+    """SQL: whether a value is blank, or a word for blank."""
+    words = ", ".join(map(literal, NO_VALUE))
+    return f"(case when {sql} is null then true else lower({trimmed(sql)}) in ({words}) end)"
+
+
+def event_name(sql: str) -> str:
+    """SQL for an event's name as the canonical table spells it."""
+    return f"nfc_normalize(lower({trimmed(sql)}))"

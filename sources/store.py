@@ -22,12 +22,14 @@ Rows that are not in the table are counted in `left_out`: day, known_from, event
 Day and known_from are null where the time itself was unreadable.
 """
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 from typing import Literal
 
 from weekcast.core.database import literal, parquet
+from weekcast.core.errors import SourceError
 from weekcast.core.results.inputs import Inputs
 
 REFUND = "refund"
@@ -47,6 +49,15 @@ class EventStore:
     purchase: str
     """The target event, as the `event` column spells it."""
     inputs: Inputs
+    rejects: Path | None = None
+    """A CSV file of the rows set aside as unreadable, if there are any."""
+    unreadable: Mapping[date, str] = field(default_factory=dict)
+    """The Mondays that know too many unreadable rows, and why. `date.max` stands for all rows."""
+
+    def require_readable(self, monday: date) -> None:
+        """Call for each Monday that is run. Bad rows after a Monday do not stop it."""
+        if monday in self.unreadable:
+            raise SourceError(self.unreadable[monday])
 
     def rows(self, bucket: int | None = None) -> str:
         """SQL for every stored row, the future included. Most readers want `known_on`."""

@@ -1,54 +1,195 @@
 """The one reader: any source as a relation, with its columns as ids, times and numbers."""
 
 import difflib
-from dataclasses import dataclass
+import logging
+import re
+from dataclasses import dataclass, field
 
-from weekcast.core.database import Connection, identifier, literal, parquet
+from weekcast.core.database import Connection, identifier, literal
 from weekcast.core.errors import SourceError, UnknownColumnError
 from weekcast.core.project import Project
 from weekcast.core.settings.sources import Source
-from weekcast.sources.ids import normalised_id
+from weekcast.sources.fetching import Fetched, fetch
+from weekcast.sources.ids import is_missing, normalised_id
+from weekcast.sources.limits import is_many
+from weekcast.sources.numbers import NUMBER_TYPE, number_sql, settle_decimal
+from weekcast.sources.parts import Part
+from weekcast.sources.rejects import SHOWN, broken_rows, describe, find_rejects, remedy_for
+from weekcast.sources.times import TIME_TYPE, Zones, check_time_format, settle_time_format, time_sql
+from weekcast.sources.union import FILE, POSITION, read_parts, united
+
+log = logging.getLogger(__name__)
+PAIRS_TYPE = re.compile(r'STRUCT\("?key"? VARCHAR, "?value"? (.*)\)\[\]')
 
 
 @dataclass(frozen=True)
 class Table:
     db: Connection
-    sql: str
-    """A relation to put after FROM, on the connection that read it."""
+    source: Source
+    zones: Zones
+    parts: tuple[Part, ...]
+    located: str
+    """As `sql`, with each row's file and position in it."""
     columns: dict[str, str]
     """Each column's DuckDB type. A text format gives VARCHAR throughout."""
+    in_every_file: frozenset[str]
+    settled: dict[tuple[str, str], str] = field(default_factory=dict)
+
+    @property
+    def sql(self) -> str:
+        """A relation to put after FROM, on the connection that read it."""
+        return f"(select * exclude ({FILE}, {POSITION}) from {self.located})"
 
     def column(self, name: str) -> str:
-        """SQL for a column as it is stored."""
-        if name not in self.columns:
-            nearest = difflib.get_close_matches(name, self.columns, n=1, cutoff=0)[0]
-            raise UnknownColumnError(f"There is no column {name!r}. Did you mean {nearest}?", name)
-        return identifier(name)
+        """SQL for a column as it is stored. Letter case and spacing in the name do not matter."""
+        return self._find(name)[1]
+
+    def kind(self, name: str) -> str:
+        return self._find(name)[2]
+
+    def is_in_every_file(self, name: str) -> bool:
+        return self._find(name)[0] in self.in_every_file
+
+    def require_rows(self) -> None:
+        if self.db.execute(f"select 1 from {self.located} limit 1").fetchall():
+            return
+        _require_whole_rows(self)
+        raise SourceError(f"{self.source.source} has a header and no rows. Export it again.")
 
     def id(self, name: str) -> str:
         """SQL for a column as normalised ids; null for a blank or a placeholder."""
-        return normalised_id(self.column(name))
+        _, column, kind = self._find(name)
+        if kind in ("BIGINT", "INTEGER"):
+            return f"nullif({column}, -1)::varchar"
+        return normalised_id(column)
 
     def time(self, name: str, time_format: str | None = None) -> str:
         """SQL for a column as the project's wall clock; null for a blank or a stray bad value."""
-        if time_format:
-            return f"try_strptime({self.column(name)}::varchar, {literal(time_format)})"
-        return f"try_cast({self.column(name)} as timestamp)"
+        return self._checked(name, self.unchecked_time(name, time_format), "time")
 
     def number(self, name: str) -> str:
         """SQL for a column as DOUBLE; null for a blank or a stray bad value."""
-        return f"try_cast({self.column(name)} as double)"
+        return self._checked(name, self.unchecked_number(name), "number")
 
     def holds_numbers(self, name: str) -> bool:
         """Whether `number` can read the column, as against text such as a country."""
-        query = f"select count({self.number(name)}) = count({self.column(name)}) from {self.sql}"
-        return bool(self.db.execute(query).fetchall()[0][0])
+        kind = self.kind(name)
+        if kind != "VARCHAR":
+            return kind == "BOOLEAN" or bool(NUMBER_TYPE.fullmatch(kind))
+        return not is_many(*self._count_unreadable(name, self.unchecked_number(name)))
+
+    def unchecked_time(self, name: str, time_format: str | None = None) -> str:
+        """As `time`, for a caller that accounts for the unreadable values itself."""
+        chosen = time_format or self.source.time_format or self.time_format(name) or "iso"
+        check_time_format(self.db, chosen)
+        return time_sql(self.column(name), self.kind(name), chosen, self.zones)
+
+    def unchecked_number(self, name: str) -> str:
+        decimal = self.source.decimal or self.decimal(name) or "."
+        return number_sql(self.column(name), self.kind(name), decimal)
+
+    def time_format(self, name: str, usual: str | None = None) -> str | None:
+        """Settled on the whole column. None where the column is stored as times."""
+        if TIME_TYPE.fullmatch(self.kind(name)):
+            return None
+        if (key := ("time", name)) not in self.settled:
+            column = self.column(name)
+            self.settled[key] = settle_time_format(self.db, self.located, column, name, usual)
+        return self.settled[key]
+
+    def decimal(self, name: str) -> str | None:
+        """Settled on the whole column. None where the column is stored as numbers."""
+        if self.kind(name) != "VARCHAR":
+            return None
+        if (key := ("number", name)) not in self.settled:
+            usual = "." if all(part.decimal for part in self.parts) else None
+            column = self.column(name)
+            self.settled[key] = settle_decimal(self.db, self.located, column, name, usual)
+        return self.settled[key]
+
+    def _find(self, name: str) -> tuple[str, str, str]:
+        """The stored column that holds `name`, and the SQL and type of `name` itself."""
+        if found := self._stored(name):
+            return found, identifier(found), self.columns[found]
+        for dot in (match.start() for match in re.finditer(r"\.", name)):
+            if holder := self._stored(name[:dot]):
+                inner = _inside(identifier(holder), self.columns[holder], name[dot + 1 :])
+                return holder, inner, "VARCHAR"
+        names = {squashed(column): column for column in self.columns}
+        nearest = difflib.get_close_matches(squashed(name), names, n=1, cutoff=0)[0]
+        raise UnknownColumnError(
+            f"{self.source.source} has no column {name!r}. Did you mean {names[nearest]!r}? "
+            f"Its columns: {listed(list(self.columns))}.",
+            name,
+        )
+
+    def _stored(self, name: str) -> str | None:
+        alike = [column for column in self.columns if squashed(column) == squashed(name)]
+        return name if name in alike else alike[0] if len(alike) == 1 else None
+
+    def _count_unreadable(self, name: str, reading: str) -> tuple[int, int]:
+        [(unreadable, readable)] = self.db.execute(f"""
+            select count(case when parsed is null then nullif({is_missing("written")}, true) end),
+                count(parsed)
+            from (select {reading} as parsed, {self.column(name)} as written from {self.located})
+        """).fetchall()
+        return unreadable, unreadable + readable
+
+    def _checked(self, name: str, reading: str, meaning: str) -> str:
+        unreadable, filled = self._count_unreadable(name, reading)
+        if unreadable:
+            column = self.column(name)
+            is_bad = f"{reading} is null and not {is_missing(column)}"
+            found = f"""select {FILE}, {POSITION}, {literal(name)}, {column}::varchar,
+                'is not a {meaning}' from {self.located} where {is_bad}"""
+            text = describe(find_rejects(self.db, self.parts, found, SHOWN), unreadable, filled)
+            if is_many(unreadable, filled):
+                raise SourceError(f"{text}\n{remedy_for(meaning)}")
+            log.warning("%s\nThey count as blank.", text)
+        return reading
 
 
 def read_table(db: Connection, project: Project, source: Source) -> Table:
-    path = project.root / source.source
-    if not path.is_file():
-        raise SourceError(f"There is no file {path}. Correct `source`.")
-    text = f"read_csv({literal(path)}, all_varchar = true, header = true)"
-    sql = parquet(path) if path.suffix == ".parquet" else text
-    return Table(db, sql, {row[0]: row[1] for row in db.execute(f"describe from {sql}").fetchall()})
+    """A row that cannot be split into fields is an error: it may be someone who opted out."""
+    table = open_table(db, project, source, fetch(db, project, source))
+    _require_whole_rows(table)
+    return table
+
+
+def open_table(db: Connection, project: Project, source: Source, fetched: Fetched) -> Table:
+    parts = read_parts(db, fetched, source)
+    located, columns, in_every_file = united(db, parts)
+    zones = zones_of(project, source)
+    return Table(db, source, zones, tuple(parts), located, columns, frozenset(in_every_file))
+
+
+def zones_of(project: Project, source: Source) -> Zones:
+    return Zones(project.settings.timezone, source.times_in or project.settings.timezone)
+
+
+def squashed(name: str) -> str:
+    """`Customer ID`, `customer_id` and `CustomerID` are one name."""
+    return re.sub(r"[\W_]", "", name.casefold()) or name
+
+
+def listed(names: list[str], most: int = 25) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(name[:60] for name in names[:most]) + more
+
+
+def _require_whole_rows(table: Table) -> None:
+    if broken := broken_rows(table.parts):
+        raise SourceError(f"{describe(broken, len(broken))}\n{remedy_for('row')}")
+
+
+def _inside(column: str, kind: str, key: str) -> str:
+    """A field of a map, of a list of keys and values, or of JSON kept as text."""
+    if kind.startswith("MAP("):
+        return f"{column}[{literal(key)}]::varchar"
+    if pairs := PAIRS_TYPE.fullmatch(kind):
+        value = f"list_filter({column}, lambda pair: pair.key = {literal(key)})[1].value"
+        members = re.findall(r'(?:STRUCT\(|, )"?(\w+)"? ', pairs[1])
+        choices = [f"{value}[{literal(member)}]" for member in members] or [value]
+        return f"coalesce({', '.join(f'{choice}::varchar' for choice in choices)})"
+    path = "$" + "".join(f".{identifier(step)}" for step in key.split("."))
+    return f"json_extract_string(try_cast({column} as json), {literal(path)})"

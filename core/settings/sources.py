@@ -1,21 +1,71 @@
 """Where tables come from, and what the event columns mean."""
 
-from pydantic import Field
+import codecs
+from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from weekcast.core.settings.base import Location, Section
+
+Format = Literal["csv", "json", "parquet", "xlsx", "duckdb", "sqlite"]
+
+
+def _known_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError(f"{name!r} is not a time zone. Use one like Europe/Paris.") from None
+    return name
+
+
+Zone = Annotated[str, AfterValidator(_known_zone)]
 
 
 class Source(Section):
     """Any table: events, a feature table, contacts or a suppression list."""
 
     source: Location
+    table: str | None = None
+    query: str | None = None
+    format: Format | None = None
+    encoding: str | None = None
+    delimiter: str | None = Field(default=None, pattern=r'^[^"\r\n]$')
+    decimal: Literal[".", ","] | None = None
+    time_format: str | None = None
+    times_in: Zone | None = None
+
+    @field_validator("delimiter", mode="before")
+    @classmethod
+    def _spelled_tab(cls, value: object) -> object:
+        return "\t" if value in ("tab", "\\t") else value
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            "".encode(codecs.lookup(name or "utf-8").name)
+        except LookupError:
+            raise ValueError(f"{name!r} is not an encoding. Use one like cp1250.") from None
+        return name
+
+    @model_validator(mode="after")
+    def _table_or_query(self) -> Self:
+        if self.table and self.query:
+            raise ValueError("has both `table` and `query`. Keep one.")
+        return self
 
 
 class Events(Source):
+    """Each key is explained in `weekcast.sources.keys`."""
+
     customer: str
     time: str
+    anonymous: str | None = None
     event: str | None = None
     amount: str | None = None
+    amount_per: Literal["line", "order"] = "line"
+    refund_amount: str | None = None
     price: str | None = None
     quantity: str | None = None
     item: str | None = None
@@ -23,11 +73,16 @@ class Events(Source):
     session: str | None = None
     id: str | None = None
     arrived_at: str | None = None
-    time_format: str | None = None
     where: str | None = None
+
+    @model_validator(mode="after")
+    def _amount_or_price(self) -> Self:
+        if self.amount and self.price:
+            raise ValueError("has both `amount` and `price`. Keep one.")
+        return self
 
 
 class Target(Section):
-    event: str = "purchase"
+    event: str = Field(default="purchase", pattern=r"\S")
     horizon_days: int = Field(default=7, ge=1, le=91)
     where: str | None = None

@@ -1,0 +1,87 @@
+"""Anonymous visitors joined to the customers they turn out to be, from the Monday that knows it.
+
+An anonymous id belongs to the first customer who is known to have signed in under it. A later
+one on the same device would rewrite a past that lists were already made from.
+"""
+
+from collections.abc import Collection
+
+from weekcast.core.database import Connection, literal
+
+
+def find_links(db: Connection, rows: str) -> bool:
+    """Make the tables `links` and `homes`, and say whether there is any link."""
+    db.execute(f"""
+        create temp table links as
+        select anonymous, earliest.signed_in as customer, earliest.known_from as since
+        from (
+            select anonymous,
+                min({{known_from: known_from, time: time, signed_in: signed_in}}) as earliest
+            from {rows} where signed_in <> anonymous and reason is null group by anonymous
+        );
+        -- Linked ids must share a bucket. Where an id is both a visitor's and a customer's, the
+        -- chain may be of any length, so all of those take one home.
+        create temp table homes as
+        with chained as (
+            select unnest([anonymous, customer]) as id from links
+            where anonymous in (select customer from links)
+        )
+        select id, min(home) as home from (
+            select anonymous as id, if(customer in (from chained), '', customer) as home from links
+            union all select id, '' from chained
+        ) group by id
+    """)
+    return bool(db.execute("from links limit 1").fetchall())
+
+
+def join_visitors(db: Connection) -> None:
+    """In `work`, end a visitor's rows when the link is known, and begin them under the customer."""
+    db.execute("""
+        alter table work add column visitor varchar;
+        create or replace temp table linked as
+            select work.rowid as row, links.*, known_from < since as was_seen
+            from work join links on customer_id = anonymous where is_anonymous;
+        insert into work
+            select work.* replace (
+                customer as customer_id, greatest(known_from, since) as known_from,
+                false as is_anonymous, if(was_seen, anonymous, null) as visitor
+            )
+            from work join linked on work.rowid = row;
+        update work set known_until = since from linked where work.rowid = row and was_seen;
+        delete from work where rowid in (select row from linked where not was_seen)
+    """)
+
+
+def add_outcomes_of_visitors(db: Connection, horizon_days: int) -> None:
+    """A visitor who was scored as anonymous, and then bought signed in, did buy.
+
+    These copies end as they begin, so no Monday sees them and only labels read them.
+    """
+    db.execute(f"""
+        insert into work
+        select work.* replace (
+            anonymous as customer_id,
+            greatest(known_from, since) as known_from, greatest(known_from, since) as known_until
+        )
+        from work join (
+            select anonymous, customer, since, min(known_from) as first_scored
+            from work join links on customer_id = anonymous
+            where known_until is not null group by all
+        ) on customer_id = customer
+        where is_target and known_until is null and visitor is distinct from anonymous
+            and time >= first_scored and time < since - 7 + {horizon_days}
+    """)
+
+
+def find_forgotten(db: Connection, rows: str, hashes: Collection[str]) -> None:
+    """Make the table `forgotten`: the ids with these hashes, and every visitor seen with one."""
+    db.execute(f"""
+        create temp table pairs as select distinct signed_in, anonymous from {rows};
+        create temp table forgotten as
+        with hashes(hash) as (values {", ".join(f"({literal(hash)})" for hash in hashes)})
+        select unnest([signed_in, anonymous]) as id from pairs
+        where sha256(signed_in) in (from hashes)
+        union select anonymous from pairs where sha256(anonymous) in (from hashes);
+        delete from forgotten where id is null;
+        drop table pairs
+    """)
