@@ -7,14 +7,17 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator, Mapping
+import urllib.request
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from weekcast.core.errors import UsageError
+from weekcast.core.errors import UsageError, WeekcastError
 
 LOOPBACK = "127.0.0.1"
 GRACE_SECONDS = 5
+# A first start creates a database, and requests wait until that is done.
+STARTUP_SECONDS = 180
 
 
 @contextmanager
@@ -51,7 +54,7 @@ def end_with_parent() -> None:
 
     def watch() -> None:
         os.read(sys.stdin.fileno(), 1)
-        os.kill(os.getpid(), signal.SIGTERM)
+        os.killpg(0, signal.SIGTERM)
         time.sleep(GRACE_SECONDS)
         os.killpg(0, signal.SIGKILL)
 
@@ -64,3 +67,14 @@ def listen(port: int = 0) -> socket.socket:
         return socket.create_server((LOOPBACK, port))
     except (OSError, OverflowError) as error:
         raise UsageError(f"Port {port} cannot be used ({error}). Pass another --port.") from None
+
+
+def wait_for_health(url: str, is_alive: Callable[[], bool], log: Path) -> None:
+    # No proxy may stand between two processes on loopback.
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    deadline = time.monotonic() + STARTUP_SECONDS
+    while is_alive() and time.monotonic() < deadline:
+        with suppress(OSError), direct.open(url, timeout=STARTUP_SECONDS):
+            return
+        time.sleep(0.2)
+    raise WeekcastError(f"The server at {url} did not start. Its log is {log}.")

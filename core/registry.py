@@ -77,3 +77,16 @@ def champion_before(project: Project, as_of: date) -> StoredModel | None:
 
 def current_champion(project: Project) -> StoredModel | None:
     return pinned_model(project, date.max) or champion_before(project, date.max)
+
+
+def model_before_champion(project: Project) -> StoredModel:
+    """By the week it was trained for, since a backfill gives old weeks new versions."""
+
+    def age(model: StoredModel) -> tuple[date, int]:
+        return model.card.trained_for, model.card.version
+
+    champion = current_champion(project)
+    older = [m for m in all_models(project).values() if champion and age(m) < age(champion)]
+    if not older:
+        raise UsageError("There is no earlier model to roll back to. See `weekcast model list`.")
+    return max(older, key=age)

@@ -2,6 +2,7 @@
 
 import math
 from datetime import date
+from pathlib import Path
 
 from weekcast.core.cache import cached
 from weekcast.core.database import connect, literal, parquet, write_parquet
@@ -69,11 +70,15 @@ def _evidence(project: Project, store: EventStore, as_of: date) -> dict[str, flo
         """
 
     with connect(project) as db:
-        buckets = range(len(store.buckets))
+
+        def write(folder: Path) -> None:
+            for bucket in range(len(store.buckets)):
+                write_parquet(db, count(bucket), folder / f"{bucket}.parquet")
+
         entry = cached(
             project.cache / "rollups",
             (store.inputs.fingerprint, "evidence", weeks, cut, horizon),
-            lambda folder: [write_parquet(db, count(b), folder / f"{b}.parquet") for b in buckets],
+            write,
         )
         rows = db.execute(
             "select event, sum(customers), sum(buyers) "

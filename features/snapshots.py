@@ -57,13 +57,7 @@ def plan_week(
     by_bucket: ByBucket = in_turn,
 ) -> Plan:
     """`also_events` are an older model's. `among` is the first and last Monday of a backfill."""
-    chosen = choose_events(project, store, as_of)
-    extra = set(also_events) - {*chosen, store.purchase, REFUND}
-    events = tuple(sorted({*chosen, *extra}))
-    definitions = tuple(
-        replace(d, feature=replace(d.feature, by_default=False)) if d.feature.event in extra else d
-        for d in catalogue(store, events)
-    )
+    events, definitions = _definitions(project, store, as_of, also_events)
     buckets = range(len(store.buckets))
     rollups = by_bucket("roll up by day", partial(roll_up, project, store, events), buckets)
 
@@ -104,20 +98,26 @@ def take_snapshots(
 
 
 def snapshot_of(
-    project: Project, store: EventStore, plan: Plan, customer: str, file: Path
+    project: Project,
+    store: EventStore,
+    as_of: date,
+    also_events: Collection[str],
+    customer: str,
+    file: Path,
 ) -> Snapshots:
-    """One customer's row, or none, whether eligible or not."""
+    """One customer's row, or none, written to `file`."""
+    events, definitions = _definitions(project, store, as_of, also_events)
     with connect(project) as db:
-        for rollup in plan.rollups:
-            rows = f"""(
-                select n, {literal(plan.as_of)} as week from {rollup.customers}
-                where customer_id = {literal(customer)}
-            )"""
-            if rollup is plan.rollups[-1] or db.execute(f"from {rows}").fetchall():
-                query = snapshot_query(db, store, rollup, plan.events, plan.definitions, rows)
-                write_parquet(db, query, file)
-                break
-    return Snapshots(plan.as_of, tuple(d.feature for d in plan.definitions), (), (file,))
+        is_theirs = f"where customer_id = {literal(customer)}"
+        holders = (
+            bucket
+            for bucket in range(len(store.buckets))
+            if db.execute(f"select 1 from {store.rows(bucket)} {is_theirs} limit 1").fetchall()
+        )
+        rollup = roll_up(project, store, events, next(holders, 0))
+        rows = f"(select n, {literal(as_of)} as week from {rollup.customers} {is_theirs})"
+        write_parquet(db, snapshot_query(db, store, rollup, events, definitions, rows), file)
+    return Snapshots(as_of, tuple(d.feature for d in definitions), (), (file,))
 
 
 def model_features(
@@ -138,6 +138,19 @@ def model_features(
     if not chosen:
         raise UsageError("features.exclude leaves no feature to learn from. Exclude fewer.")
     return chosen
+
+
+def _definitions(
+    project: Project, store: EventStore, as_of: date, also_events: Collection[str]
+) -> tuple[tuple[str, ...], tuple[Definition, ...]]:
+    """The events to count and the features to compute. New models skip an older one's events."""
+    chosen = choose_events(project, store, as_of)
+    extra = set(also_events) - {*chosen, store.purchase, REFUND}
+    events = tuple(sorted({*chosen, *extra}))
+    return events, tuple(
+        replace(d, feature=replace(d.feature, by_default=False)) if d.feature.event in extra else d
+        for d in catalogue(store, events)
+    )
 
 
 def _label_weeks(project: Project, as_of: date) -> list[date]:

@@ -7,11 +7,8 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import quote
 
-from weekcast.core.children import LOOPBACK, child, listen
+from weekcast.core.children import LOOPBACK, STARTUP_SECONDS, child, listen
 from weekcast.core.project import Project
-
-# A first start creates the database, and a request waits on the socket until that is done.
-STARTUP_SECONDS = 180
 
 
 def team_api_url() -> str | None:
@@ -20,6 +17,10 @@ def team_api_url() -> str | None:
 
 def prefect_home(project: Project) -> Path:
     return project.history / "prefect"
+
+
+def server_log(project: Project, role: str) -> Path:
+    return project.logs / f"prefect-{role}.log"
 
 
 @contextmanager
@@ -46,7 +47,7 @@ def running_server(
         "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": url.removesuffix("/api"),
     }
     arguments = (str(listener.fileno()), str(database), role)
-    log = project.logs / f"prefect-{role}.log"
+    log = server_log(project, role)
     module = "weekcast.flows.server_process"
     with child(module, *arguments, environment=server, log=log, listener=listener):
         # With the server as its only holder, a dead server refuses at once.

@@ -15,10 +15,10 @@ from prefect.settings import (
     temporary_settings,
 )
 
+from weekcast.core.children import STARTUP_SECONDS
 from weekcast.core.progress import PROGRESS
 from weekcast.core.project import Project
 from weekcast.flows.prefect_server import (
-    STARTUP_SECONDS,
     flush_reports,
     running_server,
     team_api_url,
@@ -34,7 +34,7 @@ class ProjectFlow(Flow[Parameters, Returned]):
             return super().__call__(*arguments, **options)
         folder = arguments[0] if arguments else options.get("project", ".")
         with running_server(Project.open(folder)) as client:
-            settings = {
+            settings: dict[Any, Any] = {
                 PREFECT_API_URL: client["PREFECT_API_URL"],
                 PREFECT_API_REQUEST_TIMEOUT: STARTUP_SECONDS,
             }

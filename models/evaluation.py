@@ -37,7 +37,7 @@ def evaluate(
             weeks=rows.weeks,
             rows=len(rows),
             customer_weeks=round(rows.weight.sum()),
-            buyers=round(rows.weight @ rows.label),
+            buyers=round((rows.weight * rows.label).sum()),
             metrics=metrics.measure(predicted, measured),
         )
 

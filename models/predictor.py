@@ -100,7 +100,7 @@ class Predictor:
         shap = self.trees.predict(matrix, pred_contrib=True, num_threads=threads)
         terms = [self.linear.term(matrix, column) for column in range(matrix.shape[1])]
         share = self.linear_share
-        return (1 - share) * np.asarray(shap)[:, :-1] + share * np.column_stack(terms)
+        return np.asarray((1 - share) * np.asarray(shap)[:, :-1] + share * np.column_stack(terms))
 
     def predict(self, features: Any, params: Any = None) -> Vector:
         """Probabilities for a pandas or Arrow table with the model's columns, in any order."""

@@ -43,6 +43,6 @@ def readiness(project: Project, store: EventStore, as_of: date) -> str:
     buyers = sum(tally.buyers for tally in plan.tallies)
     share = buyers / sum(tally.customers for tally in plan.tallies)
     return (
-        f"There is enough history to run for {as_of}: {len(plan.tallies)} weeks to learn from, in "
-        f"which about {buyers / len(plan.tallies):,.0f} known customers ({share:.1%}) buy each week."
+        f"There is enough history to run for {as_of}: {len(plan.tallies)} weeks to learn from. "
+        f"About {buyers / len(plan.tallies):,.0f} known customers ({share:.1%}) buy each week."
     )

@@ -51,7 +51,7 @@ class Rows:
     @property
     def weeks_ago(self) -> NDArray[np.int64]:
         """Counted from the newest of these rows."""
-        return (self.week.max() - self.week).astype(np.int64) // 7
+        return np.asarray((self.week.max() - self.week).astype(np.int64) // 7)
 
     @property
     def base_rate(self) -> float:
@@ -61,11 +61,11 @@ class Rows:
         """The rows from the first to the last of `weeks`, without a copy."""
         start = int(np.searchsorted(self.week, np.datetime64(min(weeks)), "left"))
         stop = int(np.searchsorted(self.week, np.datetime64(max(weeks)), "right"))
-        return self._picked(slice(start, stop))
+        return self.part(slice(start, stop))
 
     def thinned(self, most: int) -> "Rows":
         """Every k-th row, for work that needs no more than `most`."""
-        return self._picked(slice(None, None, -(-len(self) // most)))
+        return self.part(slice(None, None, -(-len(self) // most)))
 
     def column(self, name: str) -> Vector:
         return np.asarray(self.table[name].to_numpy(), np.float64)
@@ -73,7 +73,7 @@ class Rows:
     def matrix(self, encoding: Encoding) -> Matrix:
         return encoding.matrix(self.table)
 
-    def _picked(self, part: slice) -> "Rows":
+    def part(self, part: slice) -> "Rows":
         arrays = (self.label[part], self.weight[part], self.offset[part])
         return Rows(self.table[part], self.week[part], *arrays)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from weekcast.core.results.checks import Check, blocking
+from weekcast.core.results.comparison import Comparison
 from weekcast.core.results.run import Run
 
 LONGEST_VALUE = 500
@@ -60,6 +61,19 @@ def tags(run: Run) -> dict[str, str]:
     if accepted := [check.name for check in run.checks if check.status == "accepted"]:
         found["accepted"] = ", ".join(accepted)
     return {name: value[:LONGEST_VALUE] for name, value in found.items()}
+
+
+def contenders(comparison: Comparison) -> Iterator[tuple[str, dict[str, str], dict[str, float]]]:
+    """The name, parameters and metrics of each nested run."""
+    for entry in comparison.contenders:
+        figures = {f"validation_{name}": value for name, value in entry.calibrated}
+        figures |= {f"validation_raw_{name}": value for name, value in entry.raw}
+        chosen = {"model": entry.model, "class_weight": entry.class_weight}
+        yield f"{entry.model}, weight {entry.class_weight}", chosen, figures
+    for rule in comparison.rules:
+        measured = rule.model_dump(include={"roc_auc", "pr_auc", "lift_at_10"})
+        figures = {f"validation_{name}": value for name, value in measured.items()}
+        yield f"rule: {rule.name}", {"model": rule.name}, figures
 
 
 def checks_text(checks: list[Check]) -> str:

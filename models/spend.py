@@ -15,7 +15,15 @@ from weekcast.models.rows import Rows
 
 FILE = "spend.json"
 OWN_AVERAGE = "average_order"
-INPUTS = (OWN_AVERAGE, "last_order", "total_spend", "spend_91d", "orders", "orders_28d", "purchase_recency")  # fmt: skip
+INPUTS = (
+    OWN_AVERAGE,
+    "last_order",
+    "total_spend",
+    "spend_91d",
+    "orders",
+    "orders_28d",
+    "purchase_recency",
+)
 FEWEST_BUYERS = 10
 MOST_BUYERS = 20_000
 # Spend above this quantile counts as that much, so one freak order decides nothing.

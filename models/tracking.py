@@ -25,6 +25,7 @@ from weekcast.core.errors import PassingFaultError, UsageError
 from weekcast.core.mirror import mlflow_database, team_tracking_uri
 from weekcast.core.project import Project
 from weekcast.core.registry import MODEL_FOLDER, StoredModel
+from weekcast.core.results.comparison import Comparison
 from weekcast.core.results.run import Run
 from weekcast.core.stored import created_whole
 from weekcast.models import predictor, run_values
@@ -58,7 +59,7 @@ def tracking_uri(project: Project) -> str:
     def create(draft: Path) -> None:
         from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
-        SqlAlchemyStore(sqlite_uri(draft), root).engine.dispose()
+        SqlAlchemyStore(sqlite_uri(draft), root).engine.dispose()  # type: ignore[no-untyped-call]
 
     created_whole(mlflow_database(project), create)
     follow_move(project)
@@ -148,6 +149,16 @@ class Tracker:
         self.client.set_terminated(run_id, "FINISHED" if run.state == "published" else "FAILED")
         self.client.set_tag(run_id, RECORD_TAG, _record_key(run))
         self._runs[:] = [found for found in self._runs if found.info.run_id != run_id]
+
+    def log_comparison(self, comparison: Comparison, page: str) -> None:
+        week = comparison.as_of
+        parent = self.start(week, f"compare {week}")
+        self.write(parent, tags={"state": "comparison"}, texts={record.REPORT_FILE: page})
+        for name, parameters, metrics in run_values.contenders(comparison):
+            child = self.start(week, name, parent)
+            self.write(child, parameters=parameters, metrics=metrics)
+            self.client.set_terminated(child)
+        self.client.set_terminated(parent)
 
     def close_abandoned(self) -> None:
         """Runs of this folder that a killed process left open."""

@@ -36,9 +36,15 @@ class Candidate:
         return self.predictor.trees.current_iteration()
 
 
-def fit_candidate(project: Project, encoding: Encoding, train: Rows, validation: Rows) -> Candidate:
+def fit_candidate(
+    project: Project,
+    encoding: Encoding,
+    train: Rows,
+    validation: Rows,
+    class_weight: ClassWeight | None = None,
+) -> Candidate:
     """Validation weeks choose the number of trees, the linear share and the calibration."""
-    boost = buyer_boost(project.settings.model.class_weight, train)
+    boost = buyer_boost(class_weight or project.settings.model.class_weight, train)
     parameters = tree_parameters(project, train.label.sum(), len(train))
     linear = fit_linear_part(encoding, train, boost)
     training, intercept = _dataset(encoding, train, boost, linear)

@@ -6,11 +6,11 @@ from datetime import date
 from weekcast.core.weeks import parse_monday, this_week
 
 
-def add_as_of(parser: argparse.ArgumentParser) -> None:
+def add_as_of(parser: argparse.ArgumentParser, default: str = "this one") -> None:
     parser.add_argument(
         "--as-of",
         metavar="MONDAY|latest",
-        help="the week (default: this one); latest is the newest that the data completes",
+        help=f"the week (default: {default}); latest is the newest that the data completes",
     )
 
 

@@ -1,13 +1,54 @@
-"""ui"""
+"""Open MLflow's UI on this project's runs."""
 
 import argparse
 
-EXAMPLE = "weekcast ui"
+EXAMPLE = "weekcast ui --port 5050"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    pass
+    parser.add_argument("--port", type=int, default=5050, help="on loopback (default: 5050)")
 
 
 def main(arguments: argparse.Namespace) -> None:
-    raise NotImplementedError
+    from contextlib import suppress
+
+    from weekcast.console import heavy_imports, logged, until_stopped
+    from weekcast.core import record
+    from weekcast.core.children import LOOPBACK, child, listen, wait_for_health
+    from weekcast.core.errors import BusyError, WeekcastError
+    from weekcast.core.mirror import team_tracking_uri
+    from weekcast.core.project import Project
+    from weekcast.core.secrets import redact
+
+    project = Project.open(arguments.project)
+    with logged(project, "ui"), heavy_imports():
+        from weekcast.flows.history import update_history
+        from weekcast.flows.steps import Steps
+        from weekcast.models.tracking import Tracker, away_as_passing_fault, tracking_uri
+
+        with suppress(BusyError), record.locked(project):
+            update_history(project, Steps())
+        with away_as_passing_fault():
+            page = f"/#/experiments/{Tracker(project).experiment}/runs"
+    team = team_tracking_uri() or ""
+    if team.startswith(("http://", "https://")):
+        print(f"This project's runs are on your team's server: {redact(team).rstrip('/')}{page}")
+        return
+
+    with listen(arguments.port) as probe:
+        port = probe.getsockname()[1]
+    options = ("server", "--host", LOOPBACK, "--port", str(port), "--workers", "1")
+    environment = {
+        "MLFLOW_BACKEND_STORE_URI": tracking_uri(project),
+        "MLFLOW_ARTIFACTS_DESTINATION": str(project.history / "mlflow" / "artifacts"),
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+    }
+    log, url = project.logs / "mlflow-ui.log", f"http://{LOOPBACK}:{port}"
+    with (
+        until_stopped(),
+        child("weekcast.models.ui_process", *options, environment=environment, log=log) as server,
+    ):
+        wait_for_health(f"{url}/health", lambda: server.poll() is None, log)
+        print(f"The runs are at {url}{page}\nCtrl-C stops the server.", flush=True)
+        server.wait()
+        raise WeekcastError(f"MLflow's server has stopped. Its log is {log}.")
