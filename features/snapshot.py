@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from weekcast.core.database import Connection
-from weekcast.features.catalogue import HALF_LIVES, Definition, Table
+from weekcast.features.definition import HALF_LIVES, Definition, Table
 from weekcast.features.rollup import Rollup
 from weekcast.sources.store import EventStore, seen_by
 

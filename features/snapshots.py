@@ -13,7 +13,8 @@ from weekcast.core.database import connect, literal, write_parquet
 from weekcast.core.errors import UsageError
 from weekcast.core.project import Project
 from weekcast.core.weeks import WEEK, mondays, weeks_spanned
-from weekcast.features.catalogue import Definition, catalogue
+from weekcast.features.catalogue import catalogue
+from weekcast.features.definition import Definition
 from weekcast.features.event_choice import choose_events
 from weekcast.features.feature import Feature, Snapshots
 from weekcast.features.rollup import Rollup, roll_up
