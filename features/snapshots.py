@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import date
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
@@ -130,6 +131,11 @@ def model_features(
     def is_named(feature: Feature, patterns: tuple[str, ...]) -> bool:
         return any(fnmatchcase(feature.name, pattern) for pattern in patterns)
 
+    names = [feature.name for feature in features]
+    for pattern in (*settings.include, *settings.exclude):
+        if "*" not in pattern and "__" not in pattern and pattern not in names:
+            nearest = get_close_matches(pattern, names, n=1, cutoff=0)[0]
+            raise UsageError(f"`features` names {pattern}, which is none. Did you mean {nearest}?")
     chosen = tuple(
         f
         for f in features

@@ -9,8 +9,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from weekcast.core.children import listen
+from tests.projects import SHOP_COLUMNS, configure, shop_project
+from weekcast.core.children import listen, wait_for_health
 from weekcast.core.offline import go_offline
+from weekcast.flows.prefect_server import flush_reports, running_server
 
 go_offline()
 for team_server in ("PREFECT_API_URL", "PREFECT_API_KEY", "MLFLOW_TRACKING_URI"):
@@ -47,3 +49,46 @@ def postgres_url():
             yield f"postgresql://postgres@127.0.0.1:{port}/postgres"
         finally:
             run(pg_ctl, "-D", "data", "-m", "immediate", "stop")
+
+
+@pytest.fixture(scope="session")
+def prefect_url(tmp_path_factory):
+    """One server, with its scheduler, for every test that runs a flow."""
+    project = configure(tmp_path_factory.mktemp("server"), {"source": "-", **SHOP_COLUMNS})
+    with running_server(project, "scheduler") as client:
+        url = client["PREFECT_API_URL"]
+        wait_for_health(f"{url}/health", lambda: True, project.logs)
+        yield url
+        flush_reports()
+
+
+@pytest.fixture
+def prefect(prefect_url, monkeypatch):
+    """Points this process, and those it starts, at the shared server. Gives a client."""
+    from prefect.client.orchestration import get_client
+    from prefect.settings import PREFECT_API_URL, temporary_settings
+
+    monkeypatch.setenv("PREFECT_API_URL", prefect_url)
+    with temporary_settings({PREFECT_API_URL: prefect_url}), get_client(sync_client=True) as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def mlflow_template(tmp_path_factory):
+    from weekcast.models.tracking import tracking_uri
+
+    project = configure(tmp_path_factory.mktemp("empty"), {"source": "-", **SHOP_COLUMNS})
+    tracking_uri(project)
+    return project.history
+
+
+@pytest.fixture
+def new_shop(tmp_path, mlflow_template):
+    """Makes projects whose MLflow database is copied, which saves seconds of migrations each."""
+
+    def make(name="shop", **settings):
+        project = shop_project(tmp_path / name, **settings)
+        shutil.copytree(mlflow_template, project.history)
+        return project
+
+    return make

@@ -1,0 +1,59 @@
+"""Imports go only downward, and each heavy library has one home."""
+
+import ast
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+LAYERS = (
+    "weekcast", "flows", "reports", "audiences", "expectations",
+    "models", "features", "sources", "core",
+)  # fmt: skip
+HOMES = {
+    "prefect": ("flows/",),
+    "great_expectations": ("expectations/",),
+    "mlflow": ("models/tracking.py", "models/ui_process.py"),
+}
+
+
+def imports_of(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}".split(".") for alias in node.names)
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_imports_go_downward(layer):
+    for path in (ROOT / layer).rglob("*.py"):
+        name = path.relative_to(ROOT).as_posix()
+        for package, *inner in imports_of(path):
+            if package == "weekcast":
+                target = inner[0] if inner[0] in LAYERS else "weekcast"
+                assert LAYERS.index(target) >= LAYERS.index(layer), f"{name} imports {target}"
+            assert name.startswith(HOMES.get(package, "")), f"{name} imports {package}"
+
+
+def test_every_package_is_listed_for_the_wheel_and_for_mypy():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    folders = {p.parent.relative_to(ROOT) for name in LAYERS for p in (ROOT / name).rglob("*.py")}
+    dotted = {".".join(("weekcast", *f.parts[f.parts[0] == "weekcast" :])) for f in folders}
+    assert dotted == set(listed)
+    linked = {path.name for path in (ROOT / ".typing" / "weekcast").iterdir()}
+    assert linked >= {path.name for path in (ROOT / "weekcast").glob("*.py")} | set(LAYERS[1:])
+
+
+def heavy_imports_of(*arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "weekcast", *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    return imported & {*HOMES, "duckdb", "lightgbm", "numpy", "pandas", "pyarrow"}
+
+
+def test_help_imports_nothing_heavy():
+    assert heavy_imports_of("--help") == set()
