@@ -17,7 +17,7 @@ from weekcast.core.results.checks import blocking
 from weekcast.core.results.run import Run
 from weekcast.core.sends import last_day, owed, read_sends
 from weekcast.core.settings.audiences import Audience, Form
-from weekcast.core.weeks import WEEK, local_now, monday_of
+from weekcast.core.weeks import DAY, WEEK, local_now, monday_of
 from weekcast.features.labels import purchases
 from weekcast.sources.store import EventStore
 
@@ -102,9 +102,12 @@ def _current_run(project: Project, today: date) -> Run:
 
 def _bought_since_monday(pool: Pool, store: EventStore, order: Order) -> tuple[Mask, list[str]]:
     monday = order.run.as_of
-    # No upper bound: a purchase stamped ahead of this machine's clock has still been made.
-    bought = pool.among(f"(from {purchases(store, monday + WEEK)} where time >= {literal(monday)})")
-    [(newest,)] = pool.db.execute(f"select max(time)::date from {store.rows()}").fetchall()
+    # All of today counts, since a shop's clock can run ahead of this machine's.
+    so_far = f"time < {literal(order.now.date() + DAY)}"
+    since = f"{purchases(store, monday + WEEK)} where time >= {literal(monday)} and {so_far}"
+    bought = pool.among(f"(from {since})")
+    last_event = f"select max(time)::date from {store.rows()} where {so_far}"
+    [(newest,)] = pool.db.execute(last_event).fetchall()
     if newest is None or (order.now.date() - newest).days <= 1:
         return bought, []
     return bought, [f"The events end on {newest:%a} {newest}, so later buyers are still listed."]

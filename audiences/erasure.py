@@ -7,6 +7,8 @@ from collections.abc import Callable
 from datetime import UTC, date, datetime
 from pathlib import Path
 
+import duckdb
+import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
@@ -18,7 +20,9 @@ from weekcast.core.forgotten import Forgotten, forgotten_file, id_hash, read_for
 from weekcast.core.project import Project
 from weekcast.core.record import new_draft
 from weekcast.core.sends import read_sends, sends_folder, unfinished_erasures
+from weekcast.sources.fetching import fetch
 from weekcast.sources.ids import normalise
+from weekcast.sources.tables import open_table
 
 
 def forget(project: Project, written_id: str) -> list[str]:
@@ -35,43 +39,71 @@ def forget(project: Project, written_id: str) -> list[str]:
     erased = {id_hash(customer): datetime.now(UTC)} | read_forgotten(project).erased_at
     stored.save(Forgotten(erased_at=erased), forgotten_file(project))
 
-    files = _erase_from_files(project, customer)
+    ids, caveats = _with_visitor_ids(project, customer)
+    files = _erase_from_files(project, ids)
     # Rejected rows are among the caches, as the source wrote them.
     if project.cache.exists():
         shutil.rmtree(project.cache)
-    rows = _erase_from_databases(project, customer)
+    rows = _erase_from_databases(project, ids)
     marker.unlink()
     found = f"Erased from {files:,} files and {rows:,} database rows."
     return [
         found if files or rows else "This id is in no published week or send. Check its spelling.",
         "The caches are cleared, and the customer will be left out whenever the source is read.",
         "Your own source files, and copies already uploaded elsewhere, are yours to erase.",
+        *caveats,
     ]
 
 
-def _erase_from_files(project: Project, customer: str) -> int:
+def _with_visitor_ids(project: Project, customer: str) -> tuple[list[str], list[str]]:
+    """Before they signed in, a customer may have been scored under an anonymous id."""
+    events = project.settings.events
+    if not events.anonymous:
+        return [customer], []
+    try:
+        with connect(project) as db:
+            table = open_table(db, project, events, fetch(db, project, events))
+            theirs = f"{table.id(events.customer)} = {literal(customer)}"
+            query = f"select distinct {table.id(events.anonymous)} from {table.sql} where {theirs}"
+            return [
+                customer,
+                *(visitor for (visitor,) in db.execute(query).fetchall() if visitor),
+            ], []
+    except WeekcastError as error:
+        return [customer], [
+            f"Warning: their anonymous ids could not be looked up. {error} Then run this again."
+        ]
+
+
+def _erase_from_files(project: Project, ids: list[str]) -> int:
     draft = new_draft(project, date.min) / "without"
     # Walking follows no links, so out/latest is met once, as the week that it names.
     paths = [Path(folder, name) for folder, _, names in os.walk(project.out) for name in names]
     changed = 0
     with connect(project) as db:
-        uploaded = _uploaded_lines(db, project, customer)
+        uploaded = _uploaded_lines(db, project, ids)
         # CSV first: only the sends' Parquet files say which hashed line is this customer's.
         for path in (path for path in paths if path.suffix == ".csv"):
             if path.name.endswith(tuple(f".{form}.csv" for form in UPLOADS)):
                 changed += _drop_lines(path, draft, lambda line: line_digest(line) in uploaded)
             else:
-                changed += _drop_csv_rows(path, draft, as_cell(customer))
+                changed += _drop_csv_rows(path, draft, set(map(as_cell, ids)))
         for path in (path for path in paths if path.suffix == ".parquet"):
-            changed += _drop_parquet_rows(db, path, draft, customer)
+            try:
+                changed += _drop_parquet_rows(db, path, draft, ids)
+            except (pa.ArrowInvalid, duckdb.InvalidInputException):
+                raise WeekcastError(
+                    f"{path} is damaged, so the customer may still be in it. "
+                    "Restore or delete it, and run `weekcast forget` again."
+                ) from None
     shutil.rmtree(draft.parent)
     return changed
 
 
-def _uploaded_lines(db: Connection, project: Project, customer: str) -> set[str]:
+def _uploaded_lines(db: Connection, project: Project, ids: list[str]) -> set[str]:
     if not (files := list(sends_folder(project).glob("*/*.parquet"))):
         return set()
-    query = f"select line from {parquet(*files)} where customer_id = {literal(customer)}"
+    query = f"select line from {parquet(*files)} where {_is_among(ids)}"
     return {line for (line,) in db.execute(query).fetchall() if line}
 
 
@@ -84,12 +116,13 @@ def _drop_lines(path: Path, draft: Path, is_theirs: Callable[[str], bool]) -> bo
     return _replace(path, draft)
 
 
-def _drop_csv_rows(path: Path, draft: Path, cell: str) -> bool:
-    if cell.replace('"', '""').encode() not in path.read_bytes():
+def _drop_csv_rows(path: Path, draft: Path, cells: set[str]) -> bool:
+    content = path.read_bytes()
+    if not any(cell.replace('"', '""').encode() in content for cell in cells):
         return False
     with path.open(newline="", encoding="utf-8", errors="surrogateescape") as file:
         header, *rows = csv.reader(file)
-    kept = [row for row in rows if row[:1] != [cell]]
+    kept = [row for row in rows if cells.isdisjoint(row[:1])]
     if len(kept) == len(rows):
         return False
     with draft.open("w", newline="", encoding="utf-8", errors="surrogateescape") as file:
@@ -97,14 +130,18 @@ def _drop_csv_rows(path: Path, draft: Path, cell: str) -> bool:
     return _replace(path, draft)
 
 
-def _drop_parquet_rows(db: Connection, path: Path, draft: Path, customer: str) -> bool:
+def _drop_parquet_rows(db: Connection, path: Path, draft: Path, ids: list[str]) -> bool:
     with pq.ParquetFile(path) as file:
-        query = f"select 1 from {parquet(path)} where customer_id = {literal(customer)} limit 1"
+        query = f"select 1 from {parquet(path)} where {_is_among(ids)} limit 1"
         if "customer_id" not in file.schema_arrow.names or not db.execute(query).fetchall():
             return False
         table = file.read()
-    pq.write_table(table.filter(pc.not_equal(table["customer_id"], customer)), draft)
+    pq.write_table(table.filter(~pc.field("customer_id").isin(ids)), draft)
     return _replace(path, draft)
+
+
+def _is_among(ids: list[str]) -> str:
+    return f"customer_id in ({', '.join(map(literal, ids))})"
 
 
 def _replace(path: Path, draft: Path) -> bool:
@@ -113,16 +150,16 @@ def _replace(path: Path, draft: Path) -> bool:
     return True
 
 
-def _erase_from_databases(project: Project, customer: str) -> int:
+def _erase_from_databases(project: Project, ids: list[str]) -> int:
     """Every table that a send went to, and the one in the settings."""
     named = [send.database for send in read_sends(project).values()]
     databases = dict.fromkeys(filter(None, [*named, project.settings.delivery.database]))
     rows, failures = 0, []
     for database in databases:
-        from weekcast.audiences.warehouse import delete_customer
+        from weekcast.audiences.warehouse import delete_customers
 
         try:
-            rows += delete_customer(project, database, customer)
+            rows += delete_customers(project, database, ids)
         except WeekcastError as error:
             failures.append(str(error))
     if failures:

@@ -1,89 +1,88 @@
 """The user's conditions, and the tables of customers that they read."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 
 import duckdb
 
 from weekcast.core.database import Connection, identifier
-from weekcast.core.errors import SourceError, UsageError
+from weekcast.core.errors import SourceError
 from weekcast.core.project import Project
-from weekcast.core.settings.audiences import Audience, CustomerList, CustomerTable
-from weekcast.sources.tables import Table, read_table
+from weekcast.core.settings.audiences import CustomerList
+from weekcast.core.settings.sources import Events, Source
+from weekcast.sources.conditions import condition_sql
+from weekcast.sources.ids import is_rounded
+from weekcast.sources.tables import Table, read_table, squashed, zones_of
+
+NO_TIME = "(no time)"
 
 
 def mentioned(columns: Iterable[str], conditions: Iterable[str | None]) -> list[str]:
     """The columns whose names appear in the conditions. One too many does no harm."""
-    text = " ".join(filter(None, conditions)).replace('""', '"')
-    return [c for c in columns if re.search(rf"(?<!\w){re.escape(c)}(?!\w)", text, re.IGNORECASE)]
+    words = re.findall(r'"[^"]*"|\w+', " ".join(filter(None, conditions)))
+    names = set(map(squashed, words))
+    return [column for column in columns if squashed(column) in names]
 
 
-def matching(db: Connection, rows: str, key: str, where: str, *, place: str) -> str:
-    """SQL for the `key` of the rows that meet a user's condition. Null does not meet it."""
-    name = f"matching_{db.execute('from duckdb_tables() select count(*)').fetchall()[0][0]}"
+def meets(table: Table, where: str, customer: str) -> str:
+    """SQL for a condition, read as `events.where` is. These tables have no column of times."""
+    roles = Events(source=table.source.source, customer=customer, time=NO_TIME)
+    timed = replace(table, columns=table.columns | {NO_TIME: "DATE"})
     try:
-        # Parsing it alone first keeps it one expression.
-        condition = duckdb.SQLExpression(where)
-        db.sql(f"from {rows}").filter(condition).select(key).to_table(name)
-    except (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException) as error:
-        cause = " ".join(str(error).split("\nLINE")[0].split())
-        raise UsageError(f"`where: {where}` of {place} is wrong. {cause}") from None
-    except (duckdb.DataError, duckdb.InvalidInputException):
-        # DuckDB's own message quotes the value, which may be a customer's.
-        raise UsageError(
-            f"`where: {where}` of {place} is not one condition that fits its columns' values. "
-            "Put text in single quotes, and convert with try_cast."
-        ) from None
-    return name
-
-
-def listed(db: Connection, project: Project, source: CustomerList) -> str:
-    """SQL for the ids on a suppression or consent list."""
-    table = read_table(db, project, source)
-    ids = f"{table.id(source.customer)} as weekcast_id"
-    if source.where:
-        columns = ", ".join([ids, *_typed(table, mentioned(table.columns, [source.where]))])
-        rows = f"(select {columns} from {table.sql})"
-        found = matching(db, rows, "weekcast_id", source.where, place=source.source)
-    else:
-        found = f"(select {ids} from {table.sql})"
-    return f"(select weekcast_id as customer_id from {found} where weekcast_id is not null)"
-
-
-def attributes(
-    db: Connection, project: Project, source: CustomerTable, audiences: Iterable[Audience]
-) -> str | None:
-    """SQL for the attributes that these audiences filter on, one row for each customer."""
-    conditions = [audience.where for audience in audiences if audience.where]
-    if not conditions:
-        return None
-    table = read_table(db, project, source)
-    ids = f"{table.id(source.customer)} as customer_id"
-    names = [n for n in mentioned(table.columns, conditions) if n.lower() != "customer_id"]
-    columns = ", ".join([ids, *_typed(table, names)])
-    db.execute(f"create or replace table attributes as select distinct {columns} from {table.sql}")
-    [(surplus,)] = db.execute(
-        "select count(customer_id) - count(distinct customer_id) from attributes"
-    ).fetchall()
-    if surplus:
+        return condition_sql(timed, where, "where", roles)
+    except SourceError as error:
+        if not re.search("(Conversion|Invalid Input) Error", str(error)):
+            raise
+        # DuckDB quotes the value, which may be a customer's id or contact detail.
         raise SourceError(
-            f"{source.source} gives a customer differing values of {', '.join(names)} in "
-            f"{surplus:,} rows. `attributes` needs one row for each customer."
+            f"`where` is {where!r}, which cannot be used: a column holds values of another "
+            "kind. Convert it with try_cast."
+        ) from None
+
+
+def read_list(db: Connection, project: Project, source: CustomerList) -> None:
+    """Make the table `on_list`, with the ids of a suppression or consent list."""
+    with reading(source):
+        table = read_table(db, project, source)
+        applies = meets(table, source.where, source.customer) if source.where else "true"
+        db.execute(f"""
+            create or replace table on_list as
+            select {table.id(source.customer)} as customer_id from {table.sql} where {applies};
+            delete from on_list where customer_id is null
+        """)
+    query = f"select count(*) from on_list where {is_rounded('customer_id')}"
+    if rounded := db.execute(query).fetchall()[0][0]:
+        raise SourceError(
+            f"A spreadsheet has rounded {rounded:,} ids in {source.source} to a form like "
+            "1.23457E+11. Export them again, as text."
         )
-    return "attributes"
 
 
-def _typed(table: Table, names: list[str]) -> list[str]:
-    """Text that is all numbers compares as numbers, unless leading zeros show it is a code."""
-    typed = []
-    for name in names:
-        value = table.column(name)
-        if table.columns[name] == "VARCHAR":
-            value = f"nullif(trim({value}), '')"
-            [(is_text,)] = table.db.execute(
-                f"select bool_or(regexp_matches({value}, '^0[0-9]')) is not false from {table.sql}"
-            ).fetchall()
-            if not is_text and table.holds_numbers(name):
-                value = table.number(name)
-        typed.append(f"{value} as {identifier(name)}")
-    return typed
+def with_attributes(db: Connection, project: Project, rows: str) -> Table:
+    """`rows`, which have a customer_id, as a table that a condition can read."""
+    reading_as = Source(source="The audience")
+    if source := project.settings.attributes:
+        table = read_table(db, project, source)
+        columns = [identifier(name) for name in table.columns if name.lower() != "customer_id"]
+        own = ", ".join([f"{table.id(source.customer)} as customer_id", *columns])
+        # First, so that the user's own column wins where a score or a feature has its name.
+        rows = f"(from (select {own} from {table.sql}) right join {rows} using (customer_id))"
+        reading_as = source.model_copy(update={"source": reading_as.source})
+    kinds = {name: kind for name, kind, *_ in db.execute(f"describe from {rows}").fetchall()}
+    return Table(db, reading_as, zones_of(project, reading_as), (), rows, kinds, frozenset(kinds))
+
+
+@contextmanager
+def reading(source: Source | None) -> Iterator[None]:
+    """A value can prove wrong only when it is reached, and DuckDB's message then quotes it."""
+    try:
+        yield
+    except (duckdb.InvalidInputException, duckdb.IOException, duckdb.DataError) as error:
+        if "No space left" in str(error):
+            raise
+        raise SourceError(
+            f"{source.source if source else 'A feature'} is damaged, or has a value that does not "
+            f"fit a `where` ({type(error).__name__}). Save it again, or convert with try_cast."
+        ) from None

@@ -1,12 +1,9 @@
 """A week's scored customers, with all that decides who may go on a list."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,13 +13,14 @@ from weekcast.audiences import filters
 from weekcast.audiences.cut import Cut, Mask, Rows, Scores
 from weekcast.audiences.files import FEATURES_FILE, REASONS_FILE
 from weekcast.core.database import Connection, literal, parquet
-from weekcast.core.errors import SourceError, UsageError
+from weekcast.core.errors import SourceError, UnknownColumnError, UsageError
 from weekcast.core.forgotten import read_forgotten
 from weekcast.core.project import Project
 from weekcast.core.record import SCORES_FILE
 from weekcast.core.results.checks import Check
 from weekcast.core.secrets import redact
 from weekcast.core.settings.audiences import CustomerList
+from weekcast.sources.tables import Table, listed
 
 LISTED_COLUMNS = ("customer_id", "probability", "rank", "decile", "expected_value")
 
@@ -108,10 +106,7 @@ def contactable(project: Project, pool: Pool) -> tuple[Mask, list[Check]]:
         for number, source in enumerate(sources, 1):
             name = "suppression" + ".consent" * (kind == "consent") + f".{number}" * (number > 1)
             try:
-                with reading(source.source):
-                    customers = filters.listed(pool.db, project, source)
-                    on_list = pool.among(customers)
-                    [(size,)] = pool.db.execute(f"select count(*) from {customers}").fetchall()
+                filters.read_list(pool.db, project, source)
             except (SourceError, UsageError) as error:
                 message = (
                     f"The {kind} list cannot be read, so nobody may be contacted. {error} "
@@ -119,6 +114,8 @@ def contactable(project: Project, pool: Pool) -> tuple[Mask, list[Check]]:
                 )
                 checks.append(Check(name=name, status="block", message=redact(message)))
                 continue
+            on_list = pool.among("on_list")
+            [(size,)] = pool.db.execute("select count(*) from on_list").fetchall()
             allowed &= on_list if kind == "consent" else ~on_list
             checks.append(_list_check(name, kind, source, size, int(on_list.sum())))
     return allowed, checks
@@ -126,29 +123,39 @@ def contactable(project: Project, pool: Pool) -> tuple[Mask, list[Check]]:
 
 def passing_filters(project: Project, pool: Pool) -> dict[str, Mask]:
     """For each audience, who meets its `where`."""
-    audiences, rows = project.settings.audiences, "pool"
+    settings, rows = project.settings, "pool"
+    passing = {audience.name: np.ones(len(pool.table), bool) for audience in settings.audiences}
+    if not (conditions := {a.name: a.where for a in settings.audiences if a.where}):
+        return passing
     if (features := pool.folder / FEATURES_FILE).exists():
-        rows += f" left join {parquet(features)} using (customer_id)"
-    if source := project.settings.attributes:
-        with reading(source.source):
-            if attributes := filters.attributes(pool.db, project, source, audiences):
-                rows += f" left join {attributes} using (customer_id)"
-    passing = {audience.name: np.ones(len(pool.table), dtype=bool) for audience in audiences}
-    for audience in audiences:
-        if audience.where:
-            place = f"the audience {audience.name}"
-            found = filters.matching(pool.db, rows, "pool_row", audience.where, place=place)
-            passing[audience.name] = pool.mask(pool.rows(f"from {found}"))
+        rows = f"(from pool left join {parquet(features)} using (customer_id))"
+    with filters.reading(settings.attributes):
+        table = filters.with_attributes(pool.db, project, rows)
+        tests = [_condition(table, name, where) for name, where in conditions.items()]
+        query = f"select pool_row, {', '.join(tests)} from {table.located}"
+        found, *verdicts = (column.to_numpy() for column in pool.db.sql(query).to_arrow_table())
+    for name, is_met in zip(conditions, verdicts, strict=True):
+        passing[name] = pool.mask(found[is_met])
+        if torn := int((passing[name] & pool.mask(found[~is_met])).sum()):
+            raise SourceError(
+                f"`attributes` has several rows for {torn:,} customers, and only some of them "
+                f"meet the `where` of {name}. It needs one row for each customer."
+            )
     return passing
 
 
-@contextmanager
-def reading(source: str) -> Iterator[None]:
-    """A file can prove broken only when it is scanned, and DuckDB then quotes its rows."""
+def _condition(table: Table, audience: str, where: str) -> str:
     try:
-        yield
-    except (duckdb.InvalidInputException, duckdb.IOException, duckdb.DataError) as error:
-        raise SourceError(f"{source} is damaged ({type(error).__name__}). Save it again.") from None
+        return filters.meets(table, where, "customer_id")
+    except UnknownColumnError as error:
+        known = [name for name in table.columns if name not in ("pool_row", "held_out")]
+        raise UsageError(
+            f"The `where` of the audience {audience} names {error.column!r}, which is not a "
+            f"feature or one of: {listed(known)}. To export with a feature that no audience named "
+            "when the week was published, first run `weekcast run --force`."
+        ) from None
+    except SourceError as error:
+        raise UsageError(f"In the audience {audience}, {error}") from None
 
 
 def _list_check(name: str, kind: str, source: CustomerList, size: int, scored: int) -> Check:

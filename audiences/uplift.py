@@ -89,8 +89,9 @@ def compare(
     firsts = np.flatnonzero(np.r_[True, customer[order][1:] != customer[order][:-1]])
     clustered = math.fsum(np.add.reduceat(pull.ravel()[cell[order]], firsts) ** 2)
 
-    # A holdout that happens to have few buyers understates its own variance.
-    pooled = counts[:, :, 1].sum(axis=1) / safe_sizes.sum(axis=1)
+    # A holdout that happens to have few buyers understates its own variance. The half
+    # buyer keeps the interval open when nobody at all has bought.
+    pooled = (counts[:, :, 1].sum(axis=1) + 0.5) / (sizes.sum(axis=1) + 1)
     if_no_effect = weights**2 @ (pooled * (1 - pooled) * (1 / safe_sizes).sum(axis=1))
     margin = Z_95 * math.sqrt(max(clustered, if_no_effect))
     low, high = contacted_rate - holdout_rate - margin, contacted_rate - holdout_rate + margin

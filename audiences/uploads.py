@@ -8,7 +8,8 @@ import pyarrow as pa
 
 from weekcast.audiences.contacts import PLATFORMS, country_code
 from weekcast.audiences.cut import Cut, Mask, Rows, walk_reachable
-from weekcast.audiences.pool import Pool, reading
+from weekcast.audiences.filters import reading
+from weekcast.audiences.pool import Pool
 from weekcast.core.errors import UsageError
 from weekcast.core.project import Project
 from weekcast.core.settings.audiences import Contacts
@@ -33,7 +34,7 @@ def load_contacts(project: Project, pool: Pool, source: Contacts) -> None:
             f"contacts.default_country: {source.default_country!r} is not a country. "
             "Use a code such as US."
         )
-    with reading(source.source):
+    with reading(source):
         table = read_table(pool.db, project, source)
         named = {key: column for key in DETAILS if (column := getattr(source, key))}
         details = (f"nullif(trim({table.column(c)}::varchar), '') as {k}" for k, c in named.items())

@@ -31,12 +31,12 @@ def replace_week(
                 connection.execute(table.insert(), records)
 
 
-def delete_customer(project: Project, database: Database, customer: str) -> int:
+def delete_customers(project: Project, database: Database, ids: list[str]) -> int:
     table = _table(database)
     with _transaction(project, database) as connection:
         if not sql.inspect(connection).has_table(table.name, table.schema):
             return 0
-        return connection.execute(table.delete().filter_by(customer_id=customer)).rowcount
+        return connection.execute(table.delete().where(table.c.customer_id.in_(ids))).rowcount
 
 
 def _table(database: Database) -> sql.Table:

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from weekcast.core.results.audiences import AudienceSummary, Tally, WeekGrade
-from weekcast.core.results.models import Evaluation
 from weekcast.core.results.run import Run
-from weekcast.reports.formats import change, count, long_date, percent, plural, ratio, short_date
+from weekcast.reports.formats import count, percent, plural, ratio, short_date
 
 Tone = Literal["good", "warn", "bad", "plain"]
 CLOSE_ENOUGH = 0.1
@@ -46,8 +45,8 @@ def can_i_use_it(run: Run) -> Answer:
 
 
 def how_many(run: Run, audience: AudienceSummary) -> Answer:
-    scored = f" of {count(run.forecast.customers)} scored" if run.forecast else ""
-    detail = f"customers{scored} are in {audience.name}."
+    scored = f", out of {count(run.forecast.customers)} scored" if run.forecast else ""
+    detail = f"customers are in {audience.name}{scored}."
     if audience.held_out:
         detail += f" Another {count(audience.held_out)} are held out, to measure the campaign."
     return Answer("How many are on it?", count(audience.size), detail)
@@ -76,12 +75,15 @@ def how_much_better(run: Run, earlier: Sequence[Run] = ()) -> Answer:
                 when = f"when this model was tested on {short_date(past.as_of)}"
     if evaluation is None:
         return Answer(question, "Not tested", "A pinned model scored this week.")
-    gain = _gain_over_rule(evaluation)
+    model, rule = evaluation.test.lift_at_10, evaluation.baseline.lift_at_10
     detail = (
-        f"buyers in the top 10% against the best simple rule ({evaluation.baseline.name}), {when}."
+        f"buyers in the top 10% than the best simple rule ({evaluation.baseline.name}), {when}."
     )
-    tone: Tone = "plain" if gain is None or abs(gain) < 0.005 else "good" if gain > 0 else "warn"
-    return Answer(question, change(gain), detail, tone)
+    if math.isclose(model, rule, rel_tol=0.005):
+        return Answer(question, "No more", detail)
+    if model < rule:
+        return Answer(question, f"{1 - model / rule:.0%} fewer", detail, "warn")
+    return Answer(question, f"{model / rule - 1:.0%} more" if rule else "More", detail, "good")
 
 
 def did_it_hold(grade: WeekGrade | None) -> Answer:
@@ -89,13 +91,14 @@ def did_it_hold(grade: WeekGrade | None) -> Answer:
     if grade is None:
         return Answer(question, "Too early", "No earlier forecast has run its course yet.")
     detail = (
-        f"For the week of {long_date(grade.week)}, {count(grade.expected_buyers)} buyers were "
+        f"For the week of {short_date(grade.week)}, {count(grade.expected_buyers)} buyers were "
         f"expected among all customers, and {count(grade.actual_buyers)} bought."
     )
     if has_held(grade):
         return Answer(question, "Yes", detail, "good")
     side = "low" if grade.actual_buyers > grade.expected_buyers else "high"
-    return Answer(question, f"Too {side}", detail, "warn")
+    miss = ratio(abs(grade.expected_buyers - grade.actual_buyers), grade.actual_buyers)
+    return Answer(question, f"{miss:.0%} {side}" if miss else f"Too {side}", detail, "warn")
 
 
 def has_held(tally: Tally) -> bool:
@@ -117,8 +120,3 @@ def profit_in_words(audience: AudienceSummary) -> str | None:
 def window(run: Run) -> str:
     days = run.settings.get("target", {}).get("horizon_days", 7)
     return "in the week" if days == 7 else f"within {plural(days, 'day')}"
-
-
-def _gain_over_rule(evaluation: Evaluation) -> float | None:
-    times = ratio(evaluation.test.lift_at_10, evaluation.baseline.lift_at_10)
-    return None if times is None else times - 1

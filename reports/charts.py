@@ -6,7 +6,7 @@ from datetime import date
 
 from weekcast.core.results.audiences import WeekGrade
 from weekcast.core.results.checks import Evidence
-from weekcast.core.results.models import Curve, Evaluation, Forecast
+from weekcast.core.results.models import Curve, Evaluation
 from weekcast.core.results.run import Run
 from weekcast.core.track_record import week_grades
 from weekcast.core.weeks import DAY
@@ -36,7 +36,7 @@ def chart_files(run: Run) -> dict[str, str]:
     """The main charts as standalone SVG, by file name."""
     charts = evaluation_charts(run)
     if run.forecast:
-        charts["expected_buyers"] = expected_buyers(run.forecast)
+        charts["expected_buyers"] = expected_buyers(run.forecast.buyers_curve)
         shares = {driver.feature: driver.share for driver in run.forecast.drivers[:12]}
         charts["drivers"] = bar_chart("What drives the scores", "", shares, percent_axis())
     for name, chart in evidence_charts(run).items():
@@ -65,13 +65,13 @@ def evidence_charts(run: Run) -> dict[str, Chart]:
     return {name: _evidence(evidence) for name, evidence in drawable[:MOST_EVIDENCE]}
 
 
-def expected_buyers(forecast: Forecast) -> Chart:
-    everyone = Curve(x=[0, forecast.customers], y=[0, forecast.expected_buyers])
+def expected_buyers(buyers: Curve) -> Chart:
+    everyone = Curve(x=[0, buyers.x[-1]], y=[0, buyers.y[-1]])
     return line_chart(
         "Expected buyers by size of list",
         "Without any effect of the campaign itself.",
-        [_line("From the top", forecast.buyers_curve), _guide("At random", everyone)],
-        Axis("Customers contacted"),
+        [_line("From the top", buyers), _guide("At random", everyone)],
+        Axis("Customers contacted", tight=True),
         Axis(),
     )
 
@@ -151,7 +151,7 @@ def _calibration(evaluation: Evaluation) -> Chart:
     top = max([*raw.x, *calibrated.x], default=1)
     return line_chart(
         "Calibration, before and after",
-        "The share who bought at each prediction. On the dashed line, 20% means 20%.",
+        "The share who bought at each prediction. The dashed line is exact.",
         [
             _guide("Perfect", Curve(x=[0, top], y=[0, top])),
             Line("Raw score", raw.x, raw.y, PURPLE, dots=True, width=1.4),
@@ -195,7 +195,7 @@ def _split(evaluation: Evaluation, as_of: date) -> Chart:
     names, days = list(rows), [week for weeks in rows.values() for week in weeks]
     return line_chart(
         "The split in time",
-        "Each block is a week. The candidate is tested on weeks later than any it learned from.",
+        "Each block is a week. Tests come after all that was learned from.",
         lines,
         date_axis([*days, as_of + 7 * DAY]),
         Axis(
@@ -213,12 +213,12 @@ def _learning_curve(evaluation: Evaluation) -> Chart:
     colors = {"train": BLUE, "validation": PURPLE}
     return line_chart(
         "Learning curve",
-        "Log loss as trees are added. Training stops when validation no longer improves.",
+        "Log loss as trees are added, until validation stops improving.",
         [
             *(_line(name.capitalize(), curve, colors[name]) for name, curve in curves.items()),
             _guide(f"Stopped at {evaluation.trees:,}", stop),
         ],
-        Axis("Trees"),
+        Axis("Trees", tight=True),
         Axis(from_zero=False),
     )
 

@@ -21,12 +21,6 @@ def percent(share: float | None) -> str:
     return f"{share:.{0 if size >= 0.0995 or not size else 1 if size >= 0.00995 else 2}%}"
 
 
-def change(share: float | None) -> str:
-    if share is None or not math.isfinite(share):
-        return MISSING
-    return f"{share:+.0%}".replace("-", "\N{MINUS SIGN}") if abs(share) >= 0.005 else "0%"
-
-
 def decimal(value: float | None, places: int = 3) -> str:
     return MISSING if value is None or not math.isfinite(value) else f"{value:,.{places}f}"
 

@@ -2,7 +2,7 @@
   const element = (id) => document.getElementById(id);
   const curves = JSON.parse(element("curves").textContent);
   const slider = element("size");
-  const everyone = Number(slider.max);
+  const largest = Number(slider.max);
   const whole = (number) => (Math.round(number) || 0).toLocaleString("en-US").replace("-", "−");
   const share = (part, all) => `${Number(((100 * part) / (all || 1)).toFixed(1))}%`;
   const term = (id) => Number(element(id).value) || 0;
@@ -43,15 +43,15 @@
     const size = Number(slider.value);
     const [buyers, all] = [along(curves.buyers, size), curves.buyers.at(-1)];
     element("size-shown").textContent = whole(size);
-    element("size-share").textContent = `(${share(size, everyone)})`;
+    element("size-share").textContent = `(${share(size, curves.allCustomers)})`;
     element("buyers").textContent = whole(buyers);
-    element("buyers-share").textContent = share(buyers, all);
+    element("buyers-share").textContent = share(buyers, curves.allBuyers);
     const earned = profit(size);
     element("profit").textContent = whole(earned);
     element("profit").className = earned <= -0.5 ? "loss" : "";
     // The second line runs from nobody to everyone, so its box gives the chart's scale.
     const box = document.querySelectorAll("#planner .series path")[1].getBBox();
-    marker.setAttribute("cx", box.x + (box.width * size) / everyone);
+    marker.setAttribute("cx", box.x + (box.width * size) / largest);
     marker.setAttribute("cy", box.y + box.height * (1 - buyers / (all || 1)));
   }
 

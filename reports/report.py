@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from weekcast.core.results.models import Forecast
+from weekcast.core.results.models import Curve, Forecast
 from weekcast.core.results.run import Run
 from weekcast.core.track_record import week_grades
 from weekcast.reports import answers, charts
@@ -30,11 +30,9 @@ def render_report(run: Run, earlier: list[Run]) -> str:
         published=published,
         verdict=answers.can_i_use_it(run),
         cards=cards,
-        window=answers.window(run),
         profit_in_words=answers.profit_in_words,
         last_good=earlier[-1].as_of if earlier else None,
         planner=forecast and _planner(run, forecast),
-        buyers_chart=forecast and charts.expected_buyers(forecast),
         last_grade=last_grade,
         grade_chart=last_grade and charts.graded_deciles(last_grade),
         trends=charts.trend_charts(runs) if published else [],
@@ -51,17 +49,31 @@ def _planner(run: Run, forecast: Forecast) -> dict[str, Any]:
     if profit is None and measured is not None:
         terms["uplift"] = measured
     order_value = profit.order_value if profit else None
-    has_spend = forecast.value_curve is not None and order_value is None
+    holdout = max((audience.holdout_share for audience in run.audiences), default=0.0)
+    buyers, spend = _without_holdout(forecast.buyers_curve, holdout), None
+    if forecast.value_curve and order_value is None:
+        spend = _without_holdout(forecast.value_curve, holdout).y
     size = run.audiences[0].size if run.audiences else 0
     return {
         "terms": terms,
         "from_settings": profit is not None,
         "uplift_is": profit.uplift_is if profit else "assumed" if measured is None else "measured",
-        "order_value": None if has_spend else order_value or EXAMPLE_ORDER_VALUE,
+        "order_value": None if spend else order_value or EXAMPLE_ORDER_VALUE,
+        "holdout": holdout,
         "size": size or forecast.customers // 10,
+        "largest": round(buyers.x[-1]),
+        "chart": charts.expected_buyers(buyers),
         "curves": {
-            "customers": forecast.buyers_curve.x,
-            "buyers": forecast.buyers_curve.y,
-            "spend": forecast.value_curve.y if forecast.value_curve and has_spend else None,
+            "customers": buyers.x,
+            "buyers": buyers.y,
+            "spend": spend,
+            "allCustomers": forecast.customers,
+            "allBuyers": forecast.expected_buyers,
         },
     }
+
+
+def _without_holdout(curve: Curve, holdout: float) -> Curve:
+    """A list reaches further down the ranking by the share that is held out on the way."""
+    x, y = ([round(value * (1 - holdout), 3) for value in side] for side in (curve.x, curve.y))
+    return Curve(x=x, y=y)

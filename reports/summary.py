@@ -35,7 +35,7 @@ def _published(run: Run, folder: Path) -> list[str]:
             lines.append(f"    {profit}")
     if run.evaluation:
         better = answers.how_much_better(run)
-        lines.append(f"  {better.figure} {better.detail}")
+        lines.append(f"  The model found {better.figure.lower()} {better.detail}")
     if run.model and run.gate and run.gate.decision != "new model":
         lines.append(f"  Model version {run.model.version} scored it ({run.gate.decision}).")
     if run.grades and run.grades.weeks:

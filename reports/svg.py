@@ -19,7 +19,7 @@ BLUE, ORANGE, GREEN, PURPLE, RED, GREY = (
 )  # fmt: skip
 PALETTE = (BLUE, ORANGE, GREEN, PURPLE, RED, "#0e8fa3", "#8a6a1f", GREY)
 WIDTH, HEIGHT = 420, 270
-FONT = "system-ui, 'Segoe UI', Helvetica, Arial, sans-serif"
+FONT = "-apple-system, 'Segoe UI', Inter, Roboto, Arial, sans-serif"
 NOT_IN_XML = re.compile("[\x00-\x1f\ufffe\uffff]")
 
 for _part in ("title", "legend", "axis_title", "tick"):
@@ -88,6 +88,8 @@ class Axis:
     from_zero: bool = True
     ends: tuple[float, float] | None = None
     """By default, the first and last tick."""
+    tight: bool = False
+    """End at the highest value, and not at the round number above it."""
 
 
 def percent_axis(name: str | None = None) -> Axis:
@@ -160,7 +162,11 @@ def round_ticks(low: float, high: float) -> list[float]:
 def _set_axis(chart: Any, side: str, axis: Axis, values: list[float]) -> None:
     spanned = [*values, 0.0] if axis.from_zero else values
     ticks = list(axis.ticks or round_ticks(min(spanned), max(spanned)))
-    getattr(chart, f"set_{side}_scale")(_Scale(*(axis.ends or (ticks[0], ticks[-1]))))
+    low, high = axis.ends or (ticks[0], ticks[-1])
+    if axis.tight and max(values) > low:
+        high = max(values)
+        ticks = [tick for tick in ticks if tick <= high]
+    getattr(chart, f"set_{side}_scale")(_Scale(low, high))
     getattr(chart, f"add_{side}_axis")(ticks, lambda tick, *_: axis.label(tick), axis.name)
 
 

@@ -102,9 +102,9 @@ def test_filters_read_features_and_attributes_and_a_share_is_of_those_who_pass(t
     ("where", "message"),
     [
         ("contry = 'FR'", "contry"),
-        ("rank >", "is wrong"),
-        ("true; drop table pool", "where: true; drop table pool"),
-        ("customer_id = 5", "single quotes"),
+        ("rank >", "cannot be used"),
+        ("true; drop table pool", "cannot be used"),
+        ("customer_id::int = 5", "cannot be used"),
     ],
 )
 def test_a_wrong_filter_is_named_without_quoting_a_customer(tmp_path, where, message):
@@ -138,7 +138,7 @@ def test_an_excluded_audience_takes_its_holdout_with_it(tmp_path):
 def test_suppression_and_consent_come_before_the_cut_and_match_normalised_ids(tmp_path):
     write_rows(tmp_path / "stop.csv", ["id"], [["2.0"], [" 3 "], [""]])
     write_rows(
-        tmp_path / "ok.csv", ["id", "opted"], [(n, "no" if n == 4 else "yes") for n in range(9)]
+        tmp_path / "ok.csv", ["id", "opted"], [(n, "" if n == 4 else "yes") for n in range(9)]
     )
     project = one(
         tmp_path,
@@ -157,6 +157,7 @@ def test_suppression_and_consent_come_before_the_cut_and_match_normalised_ids(tm
         ("list.csv", None),
         ("list.csv", b""),
         ("list.csv", b"other\nc0001\n"),
+        ("list.csv", b"id\n1.23457E+11\n"),
         ("x.parquet", b"PAR1?"),
     ],
 )

@@ -1,0 +1,59 @@
+import subprocess
+import sys
+from datetime import UTC, datetime
+
+import pytest
+
+from tests.audiences.shop import MONDAY, WEEK, open_shop, publish_week, record_purchases, send
+from tests.reports.runs import blocked
+from weekcast.core import record, stored
+from weekcast.core.errors import UsageError
+from weekcast.core.pin import Pin, pin_file
+from weekcast.core.sends import read_sends
+from weekcast.core.status import status
+
+
+def test_a_new_project_says_what_to_do(tmp_path):
+    assert status(open_shop(tmp_path)) == "No week has been run yet. Run `weekcast run`."
+
+
+def test_weeks_grades_sends_blocks_and_the_pin(tmp_path):
+    project, first = open_shop(tmp_path), MONDAY - 3 * WEEK
+    publish_week(project, first, backfilled=True)
+    publish_week(project, first + WEEK)
+    send(project, week=first + WEEK)
+    record_purchases(tmp_path, [(f"c{n:04}", first) for n in range(1, 201)])
+    publish_week(project, first + 2 * WEEK, graded=True)
+    record.record_blocked(project, blocked(), "")
+    stored.save(
+        Pin(version=3, since=first, pinned_at=datetime(2025, 7, 22, tzinfo=UTC)), pin_file(project)
+    )
+    text = status(project)
+    assert [line.split() for line in text.splitlines()[1:5]] == [
+        ["2025-07-07", "backfilled", "1,000", "250", "200", "+25%"],
+        ["2025-07-14", "published", "1,000", "250", "0", "sent", "likely_buyers", "Thu"],
+        ["2025-07-21", "published", "1,000", "250", "not", "yet"],
+        ["2025-07-28", "blocked", "volume.cart"],
+    ]
+    for note in ("cart has had no events", "too early to tell", "version 3 has been pinned"):
+        assert note in text
+
+
+def test_it_works_during_a_run_and_imports_nothing_heavy(tmp_path):
+    project = open_shop(tmp_path)
+    publish_week(project)
+    script = "import sys, weekcast.cli; weekcast.cli.main(['status']); print(*sys.modules)"
+    with record.locked(project):
+        said = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+    assert "2025-07-28  published" in said
+    assert not {"duckdb", "numpy", "pyarrow", "jinja2", "prefect", "mlflow"} & set(said.split())
+
+
+def test_a_send_from_a_newer_weekcast_is_refused(tmp_path):
+    project = open_shop(tmp_path)
+    publish_week(project)
+    send(project)
+    [(path, sent)] = read_sends(project).items()
+    stored.save(sent.model_copy(update={"format_version": 2}), path.with_suffix(".json"))
+    with pytest.raises(UsageError, match="Upgrade weekcast"):
+        status(project)

@@ -1,0 +1,109 @@
+import shutil
+
+import numpy as np
+import pytest
+
+from tests.reports.runs import (
+    MONDAY,
+    ORDER_VALUE,
+    PROBABILITY,
+    WEEK,
+    blocked,
+    failed_check,
+    published,
+)
+from weekcast.audiences.cut import Scores, profits
+from weekcast.core.settings.audiences import Audience, Profit
+from weekcast.reports.report import render_report
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+HOSTILE = "</script></svg>\"'><img src=x onerror=console.error(1)><script>console.error(2)</script>"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        pytest.skip("There is no chromium on PATH.")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a run's report. The page must ask for nothing else, and log nothing."""
+    file, page, requests, messages = tmp_path / "report.html", browser.new_page(), [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("console", lambda message: messages.append(message.text))
+    page.on("pageerror", lambda error: messages.append(str(error)))
+
+    def show(run, width=1280, height=720):
+        file.write_text(render_report(run, [published(MONDAY - WEEK)]), encoding="utf-8")
+        page.set_viewport_size({"width": width, "height": height})
+        page.goto(file.as_uri())
+        return page
+
+    yield show
+    page.close()
+    assert (set(requests), messages) == ({file.as_uri()}, [])
+
+
+def number(page, selector):
+    return float(page.inner_text(selector).replace(",", "").replace("\N{MINUS SIGN}", "-"))
+
+
+def test_the_slider_agrees_with_the_profit_rule(show):
+    page = show(published())
+    terms = Profit(contact_cost=0.25, margin=0.5, discount=0.05, uplift=0.3)
+    for name, value in {"cost": 0.25, "margin": 50, "discount": 5, "uplift": 30}.items():
+        page.fill(f"#{name}", str(value))
+    scores = Scores(PROBABILITY, PROBABILITY * ORDER_VALUE, np.zeros(len(PROBABILITY), bool))
+    earned = profits(Audience(name="offer", profit=terms), terms, scores).cumsum()
+    places = []
+    for size in (125, 2000, 10_000):
+        page.fill("#size", str(size))
+        assert number(page, "#buyers") == pytest.approx(PROBABILITY[:size].sum(), abs=0.6)
+        assert number(page, "#profit") == pytest.approx(earned[size - 1], abs=1)
+        places.append(page.locator(".marker").bounding_box()["x"])
+    assert places[0] < places[1] < places[2]
+    page.click("#go-best")
+    assert number(page, "#size-shown") == pytest.approx(earned.argmax(), abs=50)
+    page.press("#size", "Home")
+    assert number(page, "#buyers") == 0
+
+
+def test_the_slider_allows_for_the_holdout_and_works_without_amounts(show):
+    run = published()
+    audience = run.audiences[0].model_copy(update={"holdout_share": 0.2})
+    forecast = run.forecast.model_copy(update={"value_curve": None, "expected_value": None})
+    page = show(run.model_copy(update={"audiences": [audience], "forecast": forecast}))
+    assert number(page, "#buyers") == round(0.8 * PROBABILITY[:1250].sum())
+    before = number(page, "#profit")
+    page.fill("#order-value", "500")
+    assert number(page, "#profit") > before
+
+
+@pytest.mark.parametrize(("width", "height"), [(1280, 720), (375, 740)])
+def test_the_answers_fit_the_first_screen_and_nothing_overflows(show, width, height):
+    page = show(published(), width, height)
+    answers = page.locator(".cards").bounding_box()
+    assert answers["y"] + answers["height"] <= height
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert page.locator("figure svg").count() == 10
+
+
+def test_users_text_stays_text(show):
+    checks = [failed_check("warn", HOSTILE)]
+    for run in (published(text=HOSTILE, checks=checks), blocked(failed_check(text=HOSTILE))):
+        page = show(run, 375)
+        assert HOSTILE in page.inner_text(".finding")
+        assert page.locator("img").count() == 0
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375
+
+
+def test_printing_unfolds_the_tables(show):
+    page = show(published())
+    assert page.pdf(format="A4").startswith(b"%PDF")
+    assert page.locator("details[open]").count() == 2

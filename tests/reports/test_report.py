@@ -1,0 +1,126 @@
+import html
+import math
+import re
+import xml.etree.ElementTree as ET
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.reports.runs import MONDAY, WEEK, blocked, failed_check, published
+from weekcast.core.results.run import Run
+from weekcast.reports.charts import chart_files
+from weekcast.reports.report import render_report
+from weekcast.reports.summary import summary
+from weekcast.reports.svg import round_ticks
+
+EARLIER = [published(MONDAY - 2 * WEEK, lift=6.0), published(MONDAY - WEEK)]
+
+
+def words(run, earlier=EARLIER):
+    page = re.sub(r"(?s)<(style|script).*?</\1>", "", render_report(run, earlier))
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", page)).split())
+
+
+def test_the_top_of_the_page_answers_a_marketer():
+    top = words(published()).partition("The list ")[0]
+    for answer in (
+        "Yes, it is ready to send",
+        "How many are on it? 1,000",
+        "How many will buy? 160",
+        "25% more buyers in the top 10%",
+        "Did the last forecast hold? Yes",
+    ):
+        assert answer in top
+
+
+def test_bad_news_is_said_as_plainly():
+    checks = [failed_check("accepted")]
+    text = words(published(lift=3.0, bought=300, checks=checks))
+    for said in ("Yes, but read this first", "25% fewer", "30% low", "Accepted volume.cart"):
+        assert said in text
+    assert "Did the last forecast hold? Too early" in words(published(), [])
+    assert "for a past week" in words(published(backfilled=True))
+
+
+def test_left_out_weeks_and_rows_are_shown():
+    text = words(published())
+    assert "23 June 2025: an outage of cart" in text
+    assert "Used 4,679 94% Left out: cart 321 6.4% Read 5,000" in text
+
+
+@pytest.mark.parametrize("decision", ["champion kept", "pinned"])
+def test_an_older_model_is_described_by_its_own_test(decision):
+    changes = {"evaluation": None} if decision == "pinned" else {}
+    model = {"version": 3, "trained_for": MONDAY - 2 * WEEK}
+    run = published(gate={"decision": decision, "reason": "Why."}, model=model, **changes)
+    text = words(run)
+    assert "50% more" in text
+    assert "when this model was tested on 14 Jul" in text
+    says_candidate = "The lists do not come from it, but from model version 3" in text
+    assert says_candidate == (decision == "champion kept")
+    assert f"Model version 3 scored it ({decision})" in summary(run, Path("out"))
+
+
+def test_a_blocked_run_shows_what_broke_and_offers_no_list():
+    for run in (blocked(), published(state="blocked", checks=[failed_check()])):
+        text = words(run)
+        assert "No: nothing was published" in text
+        assert "cart has had no events since Thu 2025-07-24. cart a day Usual Seen" in text
+        assert "How many are on it" not in text
+        assert "should you contact" not in text
+    assert list(chart_files(blocked())) == ["check_volume_cart.svg"]
+
+
+@pytest.mark.parametrize("seen", [[None] * 28, [0.0] * 28, [math.nan] * 27 + [-5.0]])
+def test_any_evidence_can_be_drawn(seen):
+    [drawing] = chart_files(blocked(failed_check(seen=seen))).values()
+    assert "nan" not in drawing.lower()
+    assert ET.fromstring(drawing).findall(".//{*}path")
+
+
+def test_charts_are_standalone_svg_under_safe_names():
+    text = "../<script>&\x01"
+    files = chart_files(published(text=text, checks=[failed_check("warn", text)]))
+    assert {"gain.svg", "calibration.svg", "drivers.svg", "learning_curve.svg"} < set(files)
+    for name, drawing in files.items():
+        assert re.fullmatch(r"[\w-]+\.svg", name)
+        root = ET.fromstring(drawing)
+        assert root.tag == "{http://www.w3.org/2000/svg}svg"
+        assert not root.findall(".//{*}script")
+
+
+def test_the_report_is_the_same_from_run_json():
+    run = published()
+    stored = Run.model_validate_json(run.model_dump_json())
+    assert render_report(stored, EARLIER) == render_report(run, EARLIER)
+
+
+def test_the_summary():
+    assert summary(published(checks=[failed_check("warn")]), Path("out")).splitlines() == [
+        "Published the week of 2025-07-28.",
+        "  cart: 1,000 customers.",
+        "    About 160 should buy in the week: 16% of the list, against 2.1% of all customers.",
+        "  The model found 25% more buyers in the top 10% than the best simple rule (cart), "
+        "on the test weeks.",
+        "  For the week of 21 Jul, 210 buyers were expected among all customers, and 215 bought.",
+        "  0 of 1 check passed. 1 warning.",
+        "  Warning: cart has had no events since Thu 2025-07-24.",
+        "List:   out/audiences/cart.csv",
+        "Report: out/report.html",
+    ]
+    assert summary(blocked(), Path("out")).splitlines()[:2] == [
+        "Blocked: nothing was published for the week of 2025-07-28.",
+        "  cart has had no events since Thu 2025-07-24.",
+    ]
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.integers(-(10**6), 10**6), st.integers(0, 10**6), st.integers(-6, 6))
+def test_a_few_ticks_span_any_range(start, span, power):
+    low, high = start * 10.0**power, (start + span) * 10.0**power
+    ticks = round_ticks(low, high)
+    slack = 1e-6 * (ticks[1] - ticks[0])
+    assert 2 <= len(ticks) <= 7
+    assert ticks[0] - slack <= low <= high <= ticks[-1] + slack
