@@ -29,7 +29,9 @@ def write_store(
 ) -> tuple[str, Buckets, int]:
     """Returns SQL for the source's rows, each bucket's file names, and the number of rows read."""
     db, events = table.db, settings.events
-    db.execute("set preserve_insertion_order = false")
+    db.execute(
+        "set preserve_insertion_order = false; set partitioned_write_flush_threshold = 65536"
+    )
     if forgotten:
         everyone = source_rows(table, events, settings.target, forgets=False)
         links.find_forgotten(db, everyone, forgotten)

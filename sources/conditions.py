@@ -2,42 +2,45 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, Literal
 
 import duckdb
 
 from weekcast.core.database import literal
 from weekcast.core.errors import SourceError
+from weekcast.core.settings.sources import Events
 from weekcast.sources.ids import trimmed
 from weekcast.sources.tables import Table
 
 Node = dict[str, Any]
+Use = Literal["number", "word", "stored"]
 SLOT = re.compile(r'"?weekcast_slot_(\d+)"?')
 ARITHMETIC = ("*", "/", "%", "abs", "round")
 """Not + and -, which also work on times."""
+MATCHES = ("COMPARE_EQUAL", "COMPARE_NOTEQUAL", "COMPARE_IN", "COMPARE_NOT_IN")
+SEARCHES = ("~~", "contains", "starts_with", "ends_with", "regexp_matches")
+"""`~~` is LIKE."""
 CLAUSES = ("where_clause", "modifiers", "group_expressions", "having", "qualify", "sample")
 
 
-def condition_sql(table: Table, condition: str, key: str, known: Mapping[str, str]) -> str:
+def condition_sql(table: Table, condition: str, key: str, events: Events) -> str:
     """SQL that is true or false for each row. `key` names the setting, for messages.
 
-    A text column counts as a number where the condition compares it with one. `known` gives other
-    readings by a column's SQL, such as the time column as a time.
+    A text column counts as a number where the condition compares it with one. The customer and
+    the time are compared as they are read, not as they are written.
     """
     db, slots = table.db, list[str]()
     [(text,)] = db.execute(
         f"select json_serialize_sql({literal('select ' + condition)})"
     ).fetchall()
     tree = json.loads(text)
-    for reference, is_number in list(_columns_in(_expression(tree, condition, key), False)):
+    for reference, use in list(_columns_in(_expression(tree, condition, key), "stored")):
         name = ".".join(reference["column_names"])
         if name.lower() in ("current_date", "current_timestamp"):
             raise _wrong(key, condition, "it would choose other rows each day")
-        column = table.column(name)
-        as_stored = trimmed(column) if table.kind(name) == "VARCHAR" else column
         reference["column_names"] = [f"weekcast_slot_{len(slots)}"]
-        slots.append(table.unchecked_number(name) if is_number else known.get(column, as_stored))
+        slots.append(_reading(table, name, use, events))
     [(text,)] = db.execute(f"select json_deserialize_sql({literal(json.dumps(tree))})").fetchall()
     filled = SLOT.sub(lambda slot: f"({slots[int(slot[1])]})", text.removeprefix("SELECT "))
     sql = f"(({filled}) is true)"
@@ -61,21 +64,40 @@ def _expression(tree: Node, condition: str, key: str) -> Node:
     return expression
 
 
-def _columns_in(node: Node, is_number: bool) -> Iterator[tuple[Node, bool]]:
+def _columns_in(node: Node, use: Use) -> Iterator[tuple[Node, Use]]:
+    """Each reference to a column, with what the expression around it takes it for."""
     if node["class"] == "COLUMN_REF":
-        yield node, is_number
+        yield node, use
         return
     children = list(_children(node))
-    is_comparison = node["type"].startswith("COMPARE") or node["type"] == "OPERATOR_COALESCE"
-    has_numbers = is_comparison and (is_number or any(map(_is_numeric, children)))
+    kinds = {child["literal"]["kind"] for child in children if child["class"] == "CONSTANT"}
+    function = node.get("function_name", "")
+    has_sum = any(child.get("function_name") in ARITHMETIC for child in children)
+    has_number = has_sum or bool(kinds & {"INTEGER", "NUMERIC"})
+    if function in ARITHMETIC or (node["type"].startswith("COMPARE") and has_number):
+        use = "number"
+    elif "STRING" in kinds and (node["type"] in MATCHES or function.strip("!*") in SEARCHES):
+        use = "word"
+    elif node["type"] != "OPERATOR_COALESCE" and function not in ("+", "-", "lower", "upper"):
+        use = "stored"
     for child in children:
-        yield from _columns_in(child, has_numbers or _is_numeric(node))
+        yield from _columns_in(child, use)
 
 
-def _is_numeric(node: Node) -> bool:
-    if node["class"] == "CONSTANT":
-        return node["literal"]["kind"] in ("INTEGER", "NUMERIC")
-    return node.get("function_name") in ARITHMETIC
+def _reading(table: Table, name: str, use: Use, events: Events) -> str:
+    if use == "number":
+        return table.unchecked_number(name)
+    column = table.column(name)
+    if column == table.column(events.time):
+        return table.unchecked_time(name)
+    if column == table.column(events.customer):
+        text = table.id(name)
+    elif table.kind(name) == "VARCHAR":
+        text = f"nullif({trimmed(column)}, '')"
+    else:
+        return column
+    # In SQL, `tag <> 'test'` would also leave out every row that has no tag.
+    return f"coalesce({text}, '')" if use == "word" else text
 
 
 def _children(node: Any) -> Iterator[Node]:

@@ -39,14 +39,18 @@ def completed_monday(rows_by_day: Mapping[date, int], newest: date) -> date:
 
 
 def _last_day_of_trade(days: Mapping[date, int]) -> date:
+    def week_until(last: date) -> int:
+        return sum(days.get(last - DAY * n, 0) for n in range(7))
+
     ordered = sorted(days)
-    for position in reversed(range(len(ordered))):
+    for position in range(len(ordered) - 1, 0, -1):
         day = ordered[position]
         # Against days that had rows, so that a long gap does not make a stray look usual.
         before = ordered[max(0, position - 7 * WEEKS_COMPARED) : position]
-        alike = [days[other] for other in before if other.weekday() == day.weekday()]
-        usual = median(alike or [days[other] for other in before] or [0])
-        if days[day] >= STRAY_SHARE * usual:
+        alike = [other for other in before if other.weekday() == day.weekday()] or before
+        is_a_day = days[day] >= STRAY_SHARE * median(days[other] for other in alike)
+        # In a small shop one row is a day's trade, but not a week's.
+        if is_a_day and week_until(day) >= STRAY_SHARE * median(map(week_until, before)):
             return day
     return ordered[0]
 

@@ -18,7 +18,7 @@ from weekcast.core.settings.sources import Events
 from weekcast.sources.build import LEFT_OUT, Buckets, write_store
 from weekcast.sources.fetching import Fetched, fetch
 from weekcast.sources.ids import event_name
-from weekcast.sources.keys import COLUMN_KEYS
+from weekcast.sources.keys import COLUMN_KEYS, MONEY_KEYS
 from weekcast.sources.store import EventStore, OptionalField
 from weekcast.sources.tables import Table, open_table
 from weekcast.sources.union import damaged
@@ -27,7 +27,7 @@ from weekcast.sources.unreadable import REJECTS, account_for_unreadable
 SUMMARY = "summary.json"
 KINDS = {
     **dict.fromkeys(("time", "arrived_at"), "time"),
-    **dict.fromkeys(("amount", "refund_amount", "price", "quantity"), "number"),
+    **dict.fromkeys(MONEY_KEYS, "number"),
 }
 """As read, not as stored, so that the same rows in another file format are no change."""
 

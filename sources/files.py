@@ -25,7 +25,7 @@ FORMATS: dict[str, Format] = {
 SIGNATURES: dict[Format, tuple[int, bytes]] = {
     "parquet": (0, b"PAR1"),
     "sqlite": (0, b"SQLite format 3\0"),
-    "duckdb": (8, b"DUCK\x40\0"),
+    "duckdb": (8, b"DUCK"),
 }
 """Where a format's first bytes give it away, as they must for a file named `shop.db`."""
 PACKED: dict[str, Callable[[Path], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}

@@ -12,17 +12,17 @@ from pydantic import BaseModel
 
 from weekcast.core.errors import SourceError
 from weekcast.sources.ids import event_name, is_missing
-from weekcast.sources.keys import COLUMN_KEYS, flag
+from weekcast.sources.keys import COLUMN_KEYS, MONEY_KEYS, flag
 from weekcast.sources.tables import Table, listed, squashed
 
 REQUIRED = ("customer", "time")
-MONEY = ("amount", "refund_amount", "price", "quantity")
 PURCHASE_NAMES = (
     "purchase", "order completed", "completed order", "transaction", "order placed", "placed order",
     "purchased", "purchase completed", "complete purchase", "checkout completed", "order", "buy",
     "ecommerce purchase", "order created", "sale",
 )  # fmt: skip
 ORDERS_TO_TELL = 10
+CLOCK_ALONE = "(?i) *[0-9]+:[0-9:. ]*([ap]m)? *"
 
 
 class Layout(BaseModel):
@@ -49,7 +49,7 @@ def guess_columns(table: Table, given: Mapping[str, Any]) -> Guess:
     chosen = guess.events
     taken = {table.column(given[key]) for key in COLUMN_KEYS if given.get(key)}
     for key in COLUMN_KEYS:
-        if key in given or _is_ruled_out(key, chosen):
+        if given.get(key) or (key in given and key not in REQUIRED) or _is_ruled_out(key, chosen):
             continue
         ranks = [
             [name for name in names if table.column(name) not in taken and _suits(table, key, name)]
@@ -77,7 +77,7 @@ def guess_formats(table: Table, guess: Guess) -> None:
     if "time_format" not in events and (form := table.time_format(events["time"])):
         events["time_format"] = form
     # A quantity rarely has a decimal mark, so the money's comes first.
-    names = [events[key] for key in MONEY if key in events]
+    names = [events[key] for key in MONEY_KEYS if key in events]
     if names and "decimal" not in events and (mark := table.decimal(names[0])):
         events["decimal"] = mark
     if not {"order", "amount"} <= events.keys():
@@ -144,13 +144,13 @@ def _matching(table: Table, layout: Layout, pattern: str) -> list[str]:
 def _suits(table: Table, key: str, name: str) -> bool:
     """An empty column is no use, and a `value` that holds words is no amount."""
     column = table.column(name)
-    values = f"select {column} as value from {table.located} where {column} is not null"
-    filled = f"from ({values}) where not {is_missing('value')}"
-    if key in MONEY:
-        filled += " and regexp_matches(value::varchar, '[0-9]')"
-    if key == "time":
-        filled += " and not regexp_full_match(value::varchar, '(?i)[0-9:. ]*:[0-9:. ]*([ap]m)?')"
-    return bool(table.db.execute(f"{filled} limit 1").fetchall())
+    tests = [f"{column} is not null"]
+    if table.kind(name) == "VARCHAR":
+        tests += [f"not {is_missing(column)}"]
+        tests += [f"{column} glob '*[0-9]*'"] * (key in MONEY_KEYS)
+        tests += [f"not regexp_full_match({column}, '{CLOCK_ALONE}')"] * (key == "time")
+    query = f"select 1 from {table.located} where {' and '.join(tests)} limit 1"
+    return table.kind(name) != "TIME" and bool(table.db.execute(query).fetchall())
 
 
 def _note_price(table: Table, layout: Layout, guess: Guess) -> None:

@@ -54,7 +54,8 @@ def trimmed(sql: str) -> str:
 def is_missing(sql: str) -> str:
     """SQL: whether a value is blank, or a word for blank."""
     words = ", ".join(map(literal, NO_VALUE))
-    return f"(case when {sql} is null then true else lower({trimmed(sql)}) in ({words}) end)"
+    return f"""(case when {sql} is null then true when ({sql})::varchar glob '*[0-9]*' then false
+        else lower({trimmed(sql)}) in ({words}) end)"""
 
 
 def event_name(sql: str) -> str:

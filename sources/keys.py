@@ -17,6 +17,8 @@ COLUMN_KEYS = {
 }
 """The keys that name a column."""
 
+MONEY_KEYS = ("amount", "refund_amount", "price", "quantity")
+
 OTHER_KEYS = {
     "where": "an SQL condition on the source's columns; other rows are left out",
     "amount_per": "line, or order where the amount is the whole order's total",

@@ -15,23 +15,28 @@ class Overview:
     events: Counter[str]
     """Lines of one order count once."""
     customers: int
-    busiest: tuple[str, int]
-    """The customer with the most rows, and how many."""
+    """Exact for a store of one bucket, and else an estimate."""
+    busiest_customer: str | None
+    busiest_rows: int
 
 
 def overview_of(project: Project, store: EventStore) -> Overview:
-    days, events, customers, busiest = Counter[date](), Counter[str](), 0, ("", 0)
+    days, events = Counter[date](), Counter[str]()
+    # Buckets share customers evenly, so one tells the total. A bot's is the largest.
+    sizes = [sum(path.stat().st_size for path in files) for files in store.buckets]
+    largest = store.rows(sizes.index(max(sizes)))
     with connect(project) as db:
-        for bucket in range(len(store.buckets)):
-            rows = f"{store.rows(bucket)} where known_until is null"
-            by_day = f"select time::date, event, extra_line, count(*) from {rows} group by all"
-            for day, event, is_extra, count in db.execute(by_day).fetchall():
-                days[day] += count
-                events[event] += 0 if is_extra else count
-            [(count, customer, most)] = db.execute(f"""
-                select count(*), arg_max(customer_id, rows), coalesce(max(rows), 0)
-                from (select customer_id, count(*) as rows from {rows} group by all)
-            """).fetchall()
-            customers += count
-            busiest = max(busiest, (customer, most), key=lambda pair: pair[1])
-    return Overview(dict(days), events, customers, busiest)
+        counts = db.execute(f"""
+            select time::date, event, extra_line, count(*) from {store.rows()}
+            where known_until is null group by all
+        """).fetchall()
+        [(customers, *busiest)] = db.execute(f"""
+            select count(*), arg_max(customer_id, rows), coalesce(max(rows), 0) from (
+                select customer_id, count(*) as rows from {largest}
+                where known_until is null group by all
+            )
+        """).fetchall()
+    for day, event, is_extra, count in counts:
+        days[day] += count
+        events[event] += 0 if is_extra else count
+    return Overview(dict(days), events, customers * len(sizes), *busiest)

@@ -5,10 +5,12 @@ Everything here looks at one row, or one order. What compares rows is in `repeat
 
 from enum import IntEnum
 
-from weekcast.core.database import identifier, literal
+from weekcast.core.database import literal
 from weekcast.core.settings.sources import Events, Target
 from weekcast.sources.conditions import condition_sql
 from weekcast.sources.ids import event_name, is_missing, is_rounded
+from weekcast.sources.keys import MONEY_KEYS
+from weekcast.sources.order_fields import with_order_fields
 from weekcast.sources.store import NO_CUSTOMER, REFUND
 from weekcast.sources.tables import Table
 from weekcast.sources.union import FILE, POSITION
@@ -50,13 +52,9 @@ def source_rows(table: Table, events: Events, target: Target, *, forgets: bool) 
     These are: reason, signed_in, anonymous, event_id, FILE and POSITION, and for a row with an
     unreadable value, bad_column and bad_value. With `forgets`, the table `forgotten` holds ids.
     """
-    money = {
-        key: name
-        for key in ("amount", "refund_amount", "price", "quantity")
-        if (name := getattr(events, key))
-    }
-    purchase = event_name(literal(target.event))
+    money = {key: name for key in MONEY_KEYS if (name := getattr(events, key))}
     known_from = _next_monday("greatest(time, arrival)" if events.arrived_at else "time")
+    customer = "coalesce(signed_in, anonymous)" if events.anonymous else "signed_in"
     bad_numbers = {
         key: f"({key} is null and not {is_missing(f'raw_{key}')} or abs({key}) >= 1e12)"
         for key in money
@@ -83,14 +81,16 @@ def source_rows(table: Table, events: Events, target: Target, *, forgets: bool) 
     return f"""(
         with read as ({_read(table, events, target, money)}),
         valued as (
-            select *, coalesce(signed_in, anonymous) as customer_id,
+            select *, {customer} as customer_id,
                 coalesce(amount, price * coalesce(quantity, 1)) as value,
-                named in ({", ".join(map(literal, REFUND_NAMES))}) or named = {purchase}
-                    and coalesce(amount < 0 or price < 0 or quantity < 0, false) as is_refund
+                (named_refund or (amount < 0 or price < 0 or quantity < 0) and named_target)
+                    is true as is_refund
             from read
         ),
         judged as (
-            select *, if(is_refund, '{REFUND}', named) as event,
+            select *,
+                case when is_refund then '{REFUND}' when is_named then name
+                    else '{UNNAMED_EVENT}' end as event,
                 (case {" ".join(f"when {test} then {reason}" for reason, test in tests.items())}
                     end)::tinyint as reason
             from valued
@@ -99,7 +99,7 @@ def source_rows(table: Table, events: Events, target: Target, *, forgets: bool) 
             try_cast(if(is_refund, -abs(coalesce(refund_amount, value)), value) as decimal(18, 4))
                 as amount,
             item, order_id, session, false as extra_line,
-            event = {purchase} and is_wanted as is_target,
+            (named_target and is_wanted and (named_refund or not is_refund)) is true as is_target,
             {known_from} as known_from,
             null::date as known_until,
             reason, signed_in, anonymous, event_id, {FILE}, {POSITION},
@@ -110,16 +110,12 @@ def source_rows(table: Table, events: Events, target: Target, *, forgets: bool) 
 
 def _read(table: Table, events: Events, target: Target, money: dict[str, str]) -> str:
     time = table.unchecked_time(events.time)
-    known = {
-        table.column(events.customer): table.id(events.customer),
-        table.column(events.time): time,
-    }
 
     def id_of(name: str | None) -> str:
         return table.id(name) if name else "null::varchar"
 
     def within(condition: str | None, key: str) -> str:
-        return condition_sql(table, condition, key, known) if condition else "true"
+        return condition_sql(table, condition, key, events) if condition else "true"
 
     named = event_name(table.column(events.event) if events.event else literal(target.event))
     columns = {
@@ -127,7 +123,11 @@ def _read(table: Table, events: Events, target: Target, money: dict[str, str]) -
         "anonymous": id_of(events.anonymous),
         "time": time,
         "raw_time": table.column(events.time),
-        "named": f"coalesce(nullif({named}, ''), '{UNNAMED_EVENT}')",
+        # Plain functions of one column run once for each distinct name, where = and IN do not.
+        "name": named,
+        "is_named": f"strlen({named})::boolean",
+        "named_refund": f"list_contains([{', '.join(map(literal, REFUND_NAMES))}], {named})",
+        "named_target": f"list_contains([{event_name(literal(target.event))}], {named})",
         "item": id_of(events.item),
         "order_id": id_of(events.order),
         "event_id": id_of(events.id),
@@ -136,7 +136,7 @@ def _read(table: Table, events: Events, target: Target, money: dict[str, str]) -
         "is_wanted": within(target.where, "target.where"),
         "arrival": "null::timestamp",
         "raw_arrival": "null::varchar",
-        **dict.fromkeys(("amount", "refund_amount", "price", "quantity"), "null::double"),
+        **dict.fromkeys(MONEY_KEYS, "null::double"),
     }
     if arrival := events.arrived_at:
         form = table.time_format(arrival, events.time_format or table.time_format(events.time))
@@ -147,40 +147,7 @@ def _read(table: Table, events: Events, target: Target, money: dict[str, str]) -
     for key, name in money.items():
         columns |= {key: table.unchecked_number(name), f"raw_{key}": table.column(name)}
     listed = ", ".join(f"{sql} as {name}" for name, sql in columns.items())
-    return f"select {listed}, {FILE}, {POSITION} from {_with_order_fields(table, events, time)}"
-
-
-def _with_order_fields(table: Table, events: Events, time: str) -> str:
-    """Some exports give an order's fields on its first line only. The others take them from it."""
-    if not events.order:
-        return table.located
-    order, is_further = table.id(events.order), is_missing(table.column(events.time))
-    probe = (
-        f"from {table.located} where {table.column(events.time)} is null and {order} is not null"
-    )
-    if not table.db.execute(f"select 1 {probe} limit 1").fetchall():
-        return table.located
-    per_line = (
-        events.amount,
-        events.refund_amount,
-        events.price,
-        events.quantity,
-        events.item,
-        events.id,
-    )
-    own = {table.column(name) for name in per_line if name}
-    shared = [column for column in map(identifier, table.columns) if column not in own]
-    filled = ", ".join(f"coalesce(line.{c}, head.{c}) as {c}" for c in shared)
-    return f"""(
-        select line.* replace ({filled})
-        from (select *, if({is_further}, {order}, null) as weekcast_order from {table.located}) line
-        left join (
-            select *, {order} as weekcast_order from {table.located} where not {is_further}
-            qualify row_number() over (
-                partition by {FILE}, {order} order by {time}, {table.id(events.customer)}
-            ) = 1
-        ) head using ({FILE}, weekcast_order)
-    )"""
+    return f"select {listed}, {FILE}, {POSITION} from {with_order_fields(table, events, time)}"
 
 
 def _session(table: Table, name: str) -> str:

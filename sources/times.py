@@ -71,8 +71,8 @@ def time_sql(column: str, kind: str, time_format: str, zones: Zones) -> str:
         days = f"try_cast(replace({text}, ',', '.') as double)"
         return zones.from_unmarked(f"""(case when {days} between {EXCEL_DAYS[0]} and {EXCEL_DAYS[1]}
             then timestamp '1899-12-30' + to_seconds(round({days} * 86400)) end)""")
-    if NUMBER_TYPE.fullmatch(kind):
-        text = f"replace({text}, '.0', '')"
+    if time_format.startswith("%Y%m%d"):
+        text = f"if(suffix({text}, '.0'), ({text})[:-3], {text})"
     if time_format == "iso":
         return f"coalesce({_from_iso(text, zones)}, {_from_iso(trimmed(text), zones)})"
     # No pattern can misread an ISO date, and spreadsheets mix real dates with dates as text.
@@ -91,19 +91,19 @@ def settle_time_format(
     if whole := [form for form in named if fits[form] == fits["all"]]:
         return whole[0]
 
-    db.execute(f"update {sample} set {VALUE} = regexp_replace({VALUE}, '^([0-9]+)[.]0$', '\\1')")
-    patterns = {date: time_sql(VALUE, "DOUBLE" if date == "%Y%m%d" else "VARCHAR", date, zones)
-                for date in DATES}  # fmt: skip
+    seen = [value for (value,) in db.execute(f"from {sample}").fetchall()]
+    likely = [date for date in DATES if any(map(_outline(date).match, seen))]
+    patterns = {date: time_sql(VALUE, "VARCHAR", date, zones) for date in likely}
     forms, example = best_readings(db, values, sample, named | patterns)
     if example is not None:
-        forms = _with_fewest_years(db, sample, {form: (named | patterns)[form] for form in forms})
+        forms = _plausible(db, sample, {form: (named | patterns)[form] for form in forms})
     if usual and _date_part(usual) in forms:
         return usual
     forms = [form if form in named else _with_clock(db, sample, form) for form in forms]
     if len(forms) > 1:
         choices = " or ".join(f"--time-format '{form}'" for form in forms)
         raise SourceError(
-            f"In column {name!r}, {example!r} can be read day first or month first, and no other "
+            f"In column {name!r}, {example!r} can be read as more than one date, and no other "
             f"value decides it. Set `time_format` (init: {choices})."
         )
     # Where nothing fits, reading the column reports the values and their rows.
@@ -153,7 +153,7 @@ def _from_epoch(column: str, kind: str) -> str:
 
 def _from_pattern(text: str, pattern: str, zones: Zones) -> str:
     date = _date_part(pattern)
-    names = dict.fromkeys([date, date.replace("%b", "%B"), *[_long_names(date)]])
+    names = dict.fromkeys([date, date.replace("%b", "%B"), _long_names(date)])
     endings = ENDINGS + COMPACT_ENDINGS if date == "%Y%m%d" else ENDINGS
 
     def tried(value: str, patterns: list[str]) -> str:
@@ -165,10 +165,10 @@ def _from_pattern(text: str, pattern: str, zones: Zones) -> str:
     exact = tried(text, [pattern])
     if re.search("%[zZ]", pattern):
         exact = zones.from_instant(exact)
+    elif pattern.endswith(("UTC", "GMT", "Z")):
+        exact = zones.from_utc(exact)
     else:
-        exact = (zones.from_utc if pattern.endswith(("UTC", "GMT", "Z")) else zones.from_unmarked)(
-            exact
-        )
+        exact = zones.from_unmarked(exact)
     # strptime takes `26` for %Y, and `2025011` for %Y%m%d.
     digits = 8 if date == "%Y%m%d" else 4 if "%Y" in date else 2
     return f"""(case when {text} glob '*{"[0-9]" * digits}*' then coalesce(
@@ -177,6 +177,12 @@ def _from_pattern(text: str, pattern: str, zones: Zones) -> str:
         {zones.from_instant(family(OFFSET_ENDINGS))},
         {zones.from_utc(family(UTC_ENDINGS))}
     ) end)"""
+
+
+def _outline(date: str) -> re.Pattern[str]:
+    """What a value must start with for a pattern to be worth trying, which is slow to plan."""
+    fields = {"%Y": r"\d{4}", "%a": r"[^\W\d]+", "%b": r"[^\W\d]+", " ": r"\s+", ".": r"\."}
+    return re.compile(re.sub(r"%.|[ .]", lambda field: fields.get(field[0], r"\d\d?"), date))
 
 
 def _long_names(date: str) -> str:
@@ -196,8 +202,8 @@ def _with_clock(db: Connection, sample: str, date: str) -> str:
     return max(fits, key=lambda pattern: fits[pattern])
 
 
-def _with_fewest_years(db: Connection, sample: str, readings: dict[str, str]) -> list[str]:
+def _plausible(db: Connection, sample: str, readings: dict[str, str]) -> list[str]:
     """`13/02/25` also reads as the year 2013, but then the days of one month span decades."""
     counts = {form: f"distinct year({sql})" for form, sql in readings.items()}
     years = count_fits(db, sample, counts)
-    return [form for form in years if years[form] <= 2 * min(years.values())]
+    return [form for form in years if form[:2] != "%y" or years[form] == min(years.values())]

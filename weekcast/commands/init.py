@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 EXAMPLE = "weekcast init orders.csv --project shop --timezone Europe/London"
 EVENTS_SHOWN = 12
+EVENTS_OFFERED = 60
+"""More are shown when the user has to choose the target among them."""
 BUSIEST_SHARE, BUSIEST_AMONG = 0.2, 100
 
 
@@ -61,13 +63,15 @@ def _profile(created: "Created", overview: "Overview") -> Iterator[str]:
     store, days = created.store, overview.rows_by_day
     inputs = store.inputs
     span = f", from {min(days)} to {max(days)}" if days else ""
-    yield (
-        f"{inputs.rows_used:,} of {inputs.rows_read:,} rows used: "
-        f"{overview.customers:,} customers{span}"
+    is_exact = len(store.buckets) == 1
+    customers = (
+        f"{overview.customers:,}"
+        if is_exact
+        else f"about {float(f'{overview.customers:.2g}'):,.0f}"
     )
+    yield f"{inputs.rows_used:,} of {inputs.rows_read:,} rows used: {customers} customers{span}"
     ranked = sorted(overview.events.items(), key=lambda pair: (-pair[1], pair[0]))
-    shown = ranked if store.purchase not in overview.events else ranked[:EVENTS_SHOWN]
-    shown = shown[: 5 * EVENTS_SHOWN]
+    shown = ranked[: EVENTS_SHOWN if store.purchase in overview.events else EVENTS_OFFERED]
     shown += [pair for pair in ranked[len(shown) :] if pair[0] == store.purchase]
     yield from (f"  {count:>12,}  {event}" for event, count in shown)
     if len(ranked) > len(shown):
@@ -77,7 +81,7 @@ def _profile(created: "Created", overview: "Overview") -> Iterator[str]:
         yield from (f"  {count:>12,}  {reason}" for reason, count in inputs.left_out.items())
     if store.rejects:
         yield f"The unreadable rows are listed in {store.rejects}"
-    customer, rows = overview.busiest
+    customer, rows = overview.busiest_customer, overview.busiest_rows
     if overview.customers >= BUSIEST_AMONG and rows > BUSIEST_SHARE * inputs.rows_used:
         yield (
             f"Note: customer {customer!r} has {rows / inputs.rows_used:.0%} of the rows. If that "

@@ -1,0 +1,111 @@
+"""PostgreSQL and S3, each on a real server on loopback."""
+
+import socket
+import sys
+
+import pytest
+
+from tests.sources.helpers import project_of, seen
+from weekcast.core.errors import PassingFaultError, SourceError, UsageError
+from weekcast.sources.events import read_events
+
+
+@pytest.fixture
+def closed_port():
+    """Held by this test and not listened on, so that a connection is refused."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
+
+
+@pytest.fixture(scope="module")
+def database(postgres_url):
+    psycopg = pytest.importorskip("psycopg")
+    with psycopg.connect(postgres_url, autocommit=True) as db:
+        db.execute("""
+            create schema reading;
+            create table reading."Sales"
+                (customer numeric, time timestamptz, amount numeric, about jsonb);
+            insert into reading."Sales" values
+                (90071992547409931, '2025-01-12 23:30+00', 1.234, '{"item": "a,\\n\\"b"}'),
+                (7, '2025-01-07 10:00+00', null, null)
+        """)
+        yield db
+        db.execute("drop schema reading cascade")
+
+
+def test_a_postgres_table_is_read_and_a_correction_noticed(tmp_path, postgres_url, database):
+    settings = {"table": "reading.sales", "amount": "amount", "item": "about.item"}
+    project = project_of(tmp_path, postgres_url, timezone="Europe/Paris", **settings)
+    columns = "customer_id, time::varchar, amount::double, item"
+    assert seen(read_events(project), columns) == [
+        ("7", "2025-01-07 11:00:00", None, None),
+        ("90071992547409931", "2025-01-13 00:30:00", 1.234, 'a,\n"b'),
+    ]
+    database.execute('update reading."Sales" set amount = 4.321 where amount = 1.234')
+    assert seen(read_events(project), "max(amount)::double") == [(4.321,)]
+
+
+def test_a_postgres_query_only_reads(tmp_path, postgres_url, database):
+    query = """select customer, time from reading."Sales" where customer::text like '7%';"""
+    store = read_events(project_of(tmp_path, postgres_url, query=query))
+    assert seen(store, "customer_id") == [("7",)]
+    for wrong in ({"query": 'delete from reading."Sales" returning *'}, {"table": "nope"}):
+        with pytest.raises(SourceError, match="`table`"):
+            read_events(project_of(tmp_path, postgres_url, **wrong))
+    assert database.execute('select count(*) from reading."Sales"').fetchone() == (2,)
+
+
+def test_postgres_away_is_a_passing_fault_without_the_password(tmp_path, monkeypatch, closed_port):
+    pytest.importorskip("psycopg")
+    monkeypatch.setenv("SHOP_PASSWORD", "s3cr3t/pass")
+    url = f"postgresql://shop:${{SHOP_PASSWORD}}@127.0.0.1:{closed_port}/shop"
+    with pytest.raises(PassingFaultError, match="cannot be reached") as caught:
+        read_events(project_of(tmp_path, url, table="sales"))
+    assert "s3cr3t" not in str(caught.value)
+
+
+def test_a_missing_driver_names_its_install_command(tmp_path, monkeypatch, closed_port):
+    monkeypatch.setitem(sys.modules, "psycopg", None)
+    with pytest.raises(UsageError, match=r"pip install '.\[postgres\]'"):
+        read_events(project_of(tmp_path, f"postgresql://127.0.0.1:{closed_port}/shop"))
+
+
+@pytest.fixture
+def bucket(monkeypatch):
+    s3fs = pytest.importorskip("s3fs")
+    server = pytest.importorskip("moto.server").ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    environment = {
+        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{server.get_host_and_port()[1]}",
+        "AWS_ACCESS_KEY_ID": "testing",
+        "AWS_SECRET_ACCESS_KEY": "testing",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_MAX_ATTEMPTS": "1",
+        "NO_PROXY": "127.0.0.1",
+        "no_proxy": "127.0.0.1",
+    }
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(s3fs.S3FileSystem, "retries", 1)
+    storage = s3fs.S3FileSystem(skip_instance_cache=True)
+    storage.mkdir("shop")
+    yield storage
+    server.stop()
+
+
+def test_objects_in_s3(tmp_path, monkeypatch, bucket, closed_port):
+    def customers(url):
+        return [name for (name,) in seen(read_events(project_of(tmp_path, url)), "customer_id")]
+
+    bucket.pipe("shop/exports/1.csv", b"customer,time\na,2025-01-07\n")
+    assert customers("s3://shop/exports/") == ["a"]
+    bucket.pipe("shop/exports/late/2.jsonl", b'{"customer": "b", "time": "2025-01-08"}\n')
+    assert customers("s3://shop/exports") == ["a", "b"]
+    assert customers("s3://shop/exports/*.csv") == customers("s3://shop/exports/1.csv") == ["a"]
+    with pytest.raises(SourceError, match="nothing at s3://shop/none"):
+        customers("s3://shop/none")
+
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{closed_port}")
+    with pytest.raises(PassingFaultError):
+        customers("s3://shop/exports/1.csv")
