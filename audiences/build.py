@@ -35,7 +35,7 @@ def write_audiences(
         if blocking(checks):
             return [], checks
         try:
-            plan = make_plan(project, pool, snapshots.as_of, allowed)
+            plan = make_plan(project, pool, allowed)
         except SourceError as error:
             return [], [
                 *checks,

@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import phonenumbers
 import pycountry
@@ -77,6 +77,7 @@ def _google_email(value: str, country: str | None) -> str | None:
     return _email(name + at + domain, country)
 
 
+@lru_cache(maxsize=1 << 18)  # Parsing is slow, and both platforms ask about the same numbers.
 def _e164(value: str, country: str | None) -> str | None:
     # A spreadsheet leaves 6505551212.0 of a number, or an apostrophe before its plus.
     value = re.sub(r"^(\d+)\.0$", r"\1", value.lstrip("'"))

@@ -12,6 +12,7 @@ from weekcast.core.settings.audiences import Audience, Profit
 Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 Numbers = NDArray[np.float64]
+Test = Callable[[Rows], Mask]
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,6 @@ class Scores:
 
     probability: Numbers
     expected_value: Numbers | None
-    held_out: Mask
 
 
 @dataclass(frozen=True)
@@ -59,23 +59,21 @@ def wanted_size(audience: Audience, passing_filter: int) -> int:
     return audience.top or passing_filter
 
 
-def walk(ranked: Rows, held_out: Mask, size: int) -> Cut:
-    """Down the ranking until `size` customers who are not held out have been passed."""
-    end = int(np.searchsorted(np.cumsum(~held_out[ranked]), size)) + 1
-    return Cut(ranked[:end], held_out[ranked[:end]])
+def walk(ranked: Rows, size: int, is_held_out: Test, is_reachable: Test | None = None) -> Cut:
+    """Down the ranking until `size` reachable customers who are not held out have been passed.
 
-
-def walk_reachable(
-    ranked: Rows, held_out: Mask, size: int, reachable: Callable[[Rows], Mask]
-) -> Cut:
-    """The same over those who can be reached, asking about few more customers than it takes."""
-    found, asked, step = ranked[:0], 0, size + size // 4 + 100
-    while asked < len(ranked) and np.count_nonzero(~held_out[found]) < size:
+    Both tests are slow, so they are put to few more customers than the list takes.
+    """
+    passed, held_out = ranked[:0], np.zeros(0, dtype=bool)
+    asked, step = 0, size + size // 7 + 100
+    while asked < len(ranked) and np.count_nonzero(~held_out) < size:
         batch = ranked[asked : asked + step]
-        found = np.concatenate([found, batch[reachable(batch)]])
+        batch = batch[is_reachable(batch)] if is_reachable else batch
+        passed, held_out = np.append(passed, batch), np.append(held_out, is_held_out(batch))
         asked += step
-        step = asked // 2
-    return walk(found, held_out, size)
+        step = asked // 3
+    end = int(np.searchsorted(np.cumsum(~held_out), size)) + 1
+    return Cut(passed[:end], held_out[:end])
 
 
 def profits(audience: Audience, terms: Profit, scores: Scores) -> Numbers:

@@ -68,9 +68,9 @@ def export(
         if blocked := blocking(checks):
             raise BlockedError(f"{blocked[0].message} Nothing was sent.")
         bought, stale = _bought_since_monday(pool, store, order)
-        plan = make_plan(project, pool, week, allowed & ~bought)
+        plan = make_plan(project, pool, allowed & ~bought)
         _give_way(plan, order)
-        parcel = pack(plan, week, order.audience, order.forms)
+        parcel = pack(plan, order.audience, order.forms)
         places = [] if dry_run else send(project, parcel, order.now)
     warnings = [*(c.message for c in checks if c.status == "warn"), *stale, *parcel.warnings]
     return [

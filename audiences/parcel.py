@@ -46,8 +46,8 @@ class Parcel:
         )
 
 
-def pack(plan: Plan, week: date, audience: Audience, forms: Sequence[Form]) -> Parcel:
-    parcel = Parcel(plan, week, audience.name, forms)
+def pack(plan: Plan, audience: Audience, forms: Sequence[Form]) -> Parcel:
+    parcel = Parcel(plan, plan.pool.week, audience.name, forms)
     if set(forms) - set(UPLOADS):
         _pack_plain(parcel, audience)
     if (contacts := plan.project.settings.contacts) and set(forms) & set(UPLOADS):

@@ -1,6 +1,5 @@
 """All of a week's audiences together: who has first pick, and who has had enough contact."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date
 
@@ -55,27 +54,27 @@ class Plan:
         return wanted_size(audience, int(self.passing[audience.name].sum()))
 
     def cut(self, audience: Audience) -> Cut:
-        cut = walk(self.ranked(audience), self.pool.scores.held_out, self.size(audience))
+        cut = walk(self.ranked(audience), self.size(audience), self.pool.is_held_out)
         self.taken[audience.name] = self.pool.mask(cut.passed)
         return cut
 
 
-def make_plan(project: Project, pool: Pool, week: date, allowed: Mask) -> Plan:
+def make_plan(project: Project, pool: Pool, allowed: Mask) -> Plan:
     return Plan(
         project,
         pool,
         allowed,
         passing_filters(project, pool),
-        _earlier_contacts(project, pool, week),
-        _measured_uplift(project, week, project.settings.audiences),
+        _earlier_contacts(project, pool),
+        _measured_uplift(project, pool.week),
     )
 
 
-def _earlier_contacts(project: Project, pool: Pool, week: date) -> NDArray[np.intp]:
+def _earlier_contacts(project: Project, pool: Pool) -> NDArray[np.intp]:
     """How many lists each customer was on in the weeks before this one that the cap spans."""
     lists = []
     if cap := project.settings.contact_cap:
-        for past in (week - WEEK * back for back in range(1, cap.weeks)):
+        for past in (pool.week - WEEK * back for back in range(1, cap.weeks)):
             folder = record.week_folder(project, past)
             files = list(read_sends(project, past))
             if not files and not cap.recorded_only and (folder / record.RUN_FILE).exists():
@@ -92,11 +91,9 @@ def _earlier_contacts(project: Project, pool: Pool, week: date) -> NDArray[np.in
     return np.bincount(rows, minlength=len(pool.table))
 
 
-def _measured_uplift(
-    project: Project, week: date, audiences: Iterable[Audience]
-) -> dict[str, float]:
+def _measured_uplift(project: Project, week: date) -> dict[str, float]:
     """As the newest run before this week graded it."""
-    names = {a.name for a in audiences if a.profit and a.profit.use_measured}
+    names = {a.name for a in project.settings.audiences if a.profit and a.profit.use_measured}
     earlier = [past for past in record.published_weeks(project) if past < week] if names else []
     grades = record.read_run(record.week_folder(project, earlier[-1])).grades if earlier else None
     measured = grades.uplift_by_audience.items() if grades else ()

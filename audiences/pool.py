@@ -34,6 +34,17 @@ class Pool:
     table: pa.Table
     """The columns that a list shows, by rank."""
     scores: Scores
+    week: date
+    holdout: float
+
+    def is_held_out(self, rows: Rows) -> Mask:
+        """Drawn afresh each week, so that nobody is kept back for ever."""
+        if not self.holdout:
+            return np.zeros(len(rows), dtype=bool)
+        self.db.register("drawn", self.table.select(["customer_id"]).take(rows))
+        draw = f"md5_number_lower({literal(f'holdout/{self.week}/')} || customer_id)"
+        query = f"select {draw} < {int(self.holdout * 2**64)}::ubigint as held_out from drawn"
+        return np.asarray(self.db.execute(query).fetchnumpy()["held_out"], dtype=bool)
 
     def rows(self, query: str) -> Rows:
         """The rows that `query` selects as `pool_row`."""
@@ -71,28 +82,16 @@ class Pool:
         )
 
 
-def is_held_out(week: date, share: float) -> str:
-    """SQL. Drawn afresh each week, so that nobody is kept back for ever."""
-    if not share:
-        return "false"
-    draw = f"md5_number_lower({literal(f'holdout/{week}/')} || customer_id)"
-    return f"{draw} < {int(share * 2**64)}::ubigint"
-
-
 def load_pool(db: Connection, folder: Path, week: date, holdout: float) -> Pool:
-    table = db.sql(
-        f"select *, {is_held_out(week, holdout)} as held_out from {parquet(folder / SCORES_FILE)}"
-    ).to_arrow_table()
-    # The file is in order of rank, and DuckDB keeps a file's order.
+    table = pq.ParquetFile(folder / SCORES_FILE).read()
     db.register("pool", table.append_column("pool_row", pa.array(np.arange(len(table)))))
     has_values = "expected_value" in table.column_names
     scores = Scores(
         probability=table["probability"].to_numpy().astype(np.float64),
         expected_value=table["expected_value"].to_numpy().astype(float) if has_values else None,
-        held_out=table["held_out"].to_numpy(),
     )
     shown = table.select([name for name in LISTED_COLUMNS if name in table.column_names])
-    return Pool(db, folder, shown, scores)
+    return Pool(db, folder, shown, scores, week, holdout)
 
 
 def contactable(project: Project, pool: Pool) -> tuple[Mask, list[Check]]:
@@ -148,7 +147,7 @@ def _condition(table: Table, audience: str, where: str) -> str:
     try:
         return filters.meets(table, where, "customer_id")
     except UnknownColumnError as error:
-        known = [name for name in table.columns if name not in ("pool_row", "held_out")]
+        known = [name for name in table.columns if name != "pool_row"]
         raise UsageError(
             f"The `where` of the audience {audience} names {error.column!r}, which is not a "
             f"feature or one of: {listed(known)}. To export with a feature that no audience named "

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from weekcast.audiences.contacts import PLATFORMS, country_code
-from weekcast.audiences.cut import Cut, Mask, Rows, walk_reachable
+from weekcast.audiences.cut import Cut, Mask, Rows, walk
 from weekcast.audiences.filters import reading
 from weekcast.audiences.pool import Pool
 from weekcast.core.errors import UsageError
@@ -68,7 +68,7 @@ def fill_upload(pool: Pool, source: Contacts, form: str, ranked: Rows, size: int
                 lines[row] = ",".join(cells)
         return np.array([row in lines for row in batch.tolist()], dtype=bool)
 
-    cut = walk_reachable(ranked, pool.scores.held_out, size, reachable)
+    cut = walk(ranked, size, pool.is_held_out, reachable)
     members = cut.members.tolist()
     full = len(members) == size and size > 0
     seen = ranked[: np.flatnonzero(ranked == cut.passed[-1])[0] + 1] if full else ranked

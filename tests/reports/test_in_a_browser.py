@@ -1,6 +1,5 @@
 import shutil
 
-import numpy as np
 import pytest
 
 from tests.reports.runs import (
@@ -59,7 +58,7 @@ def test_the_slider_agrees_with_the_profit_rule(show):
     terms = Profit(contact_cost=0.25, margin=0.5, discount=0.05, uplift=0.3)
     for name, value in {"cost": 0.25, "margin": 50, "discount": 5, "uplift": 30}.items():
         page.fill(f"#{name}", str(value))
-    scores = Scores(PROBABILITY, PROBABILITY * ORDER_VALUE, np.zeros(len(PROBABILITY), bool))
+    scores = Scores(PROBABILITY, PROBABILITY * ORDER_VALUE)
     earned = profits(Audience(name="offer", profit=terms), terms, scores).cumsum()
     places = []
     for size in (125, 2000, 10_000):
