@@ -16,13 +16,13 @@ from weekcast.features.snapshots import model_features
 from weekcast.models import metrics
 from weekcast.models.baselines import rules_for
 from weekcast.models.calibration import calibrate
-from weekcast.models.parameters import threads
+from weekcast.models.parameters import buyer_boost, threads
 from weekcast.models.predictor import Calibration, Encoding, Predictor, Vector
 from weekcast.models.reasons import drivers
 from weekcast.models.rivals import Sample, log_odds, rivals
 from weekcast.models.rows import Rows, encoding_for
 from weekcast.models.split import Split
-from weekcast.models.training import buyer_boost, fit_candidate, fit_linear_part
+from weekcast.models.training import fit_candidate, fit_linear_part
 
 SHOWN_FEATURES = 10
 SHOWN_INTERACTIONS = 8
@@ -89,7 +89,7 @@ def _fit_all(
     contenders: list[Contender],
 ) -> dict[str, Any]:
     """Adds each model's result to `contenders`, and returns the models."""
-    boost, matrix = buyer_boost(class_weight, train), validation.matrix(encoding)
+    boost, matrix = buyer_boost(project, train.base_rate, class_weight), validation.matrix(encoding)
     fitted: dict[str, Any] = {}
 
     def enter(name: str, model: Any, score: Vector, began: float) -> None:

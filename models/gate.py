@@ -14,7 +14,8 @@ from weekcast.models.rows import Rows
 
 MARGIN = 1.05
 RESAMPLES = 200
-CONFIDENCE = 0.95
+# The lower end of a 95% interval must lie above zero.
+CONFIDENCE = 0.975
 STANDARD_ERRORS_ABOVE_CHANCE = 2
 
 

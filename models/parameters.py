@@ -7,6 +7,7 @@ from lightgbm.basic import _ConfigAliases
 
 from weekcast.core.errors import UsageError
 from weekcast.core.project import Project
+from weekcast.core.settings.operations import ClassWeight
 
 # With fewer buyers than this, random split points beat the best-looking ones.
 MANY_BUYERS = 15_000
@@ -29,6 +30,9 @@ FIXED = {
     "force_col_wise": True,
     "verbosity": -1,
 }
+CLASS_WEIGHT_POWER = {"none": 0.0, "sqrt": 0.5, "full": 1.0}
+# LightGBM applies these to training rows alone, and then stops at the first tree.
+OWN_WEIGHTS = ("scale_pos_weight", "is_unbalance")
 
 
 def threads(project: Project) -> int:
@@ -38,8 +42,24 @@ def threads(project: Project) -> int:
 
 def tree_parameters(project: Project, buyers: float, rows: int) -> dict[str, Any]:
     by_size = {"extra_trees": buyers < MANY_BUYERS, "min_data_in_leaf": min(60, max(5, rows // 50))}
-    written = {_main_name(name): value for name, value in project.settings.model.params.items()}
+    written = {k: v for k, v in _written(project).items() if k not in OWN_WEIGHTS}
     return DEFAULTS | by_size | written | FIXED | {"num_threads": threads(project)}
+
+
+def buyer_boost(project: Project, base_rate: float, class_weight: ClassWeight | None) -> float:
+    """How many times a buyer counts, as if no row had been sampled away."""
+    full = (1 - base_rate) / base_rate
+    if class_weight is None:
+        written = _written(project)
+        if written.get("is_unbalance"):
+            return full
+        if isinstance(boost := written.get("scale_pos_weight"), int | float) and boost > 0:
+            return boost
+    return float(full ** CLASS_WEIGHT_POWER[class_weight or project.settings.model.class_weight])
+
+
+def _written(project: Project) -> dict[str, Any]:
+    return {_main_name(name): value for name, value in project.settings.model.params.items()}
 
 
 def _main_name(written: str) -> str:

@@ -35,7 +35,9 @@ CHAMPION = "champion"
 RECORD_TAG, PLACE_TAG, MODEL_TAG = "weekcast.record", "weekcast.place", "weekcast.model"
 NOTE_TAG = "mlflow.note.content"
 REQUIREMENTS = ("lightgbm", "numpy", "pandas", "pyarrow", "scipy")
-AWAY = re.compile(r"API request to .* failed|database is locked|OperationalError", re.DOTALL)
+AWAY = re.compile(
+    r"API request to .* failed|database is locked|(?<!sqlite3.)OperationalError", re.DOTALL
+)
 
 
 @contextmanager
@@ -54,6 +56,8 @@ def tracking_uri(project: Project) -> str:
         # Tasks retry, and say so; MLflow's own retries would keep silent for minutes.
         os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
         return uri
+    # A kept connection would go on writing to a database that has been deleted or moved.
+    os.environ.setdefault("MLFLOW_SQLALCHEMYSTORE_POOLCLASS", "NullPool")
     root = artifact_root(project)
 
     def create(draft: Path) -> None:

@@ -12,7 +12,7 @@ from weekcast.core.project import Project
 from weekcast.core.settings.operations import ClassWeight
 from weekcast.models.calibration import LEVEL_WEEKS, calibrate, levelled, week_levels
 from weekcast.models.linear import fit_linear
-from weekcast.models.parameters import threads, tree_parameters
+from weekcast.models.parameters import buyer_boost, threads, tree_parameters
 from weekcast.models.predictor import Calibration, Encoding, Linear, Predictor, Vector
 from weekcast.models.rows import Rows
 
@@ -21,7 +21,6 @@ MOST_LINEAR_ROWS = 120_000
 LINEAR_SHARES = np.linspace(0, 0.6, 7)
 # Validation weeks must give this much evidence to move the linear share far from its usual value.
 USUAL_LINEAR_SHARE, SHARE_PRIOR = 0.4, 20.0
-CLASS_WEIGHT_POWER = {"none": 0.0, "sqrt": 0.5, "full": 1.0}
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ def fit_candidate(
     class_weight: ClassWeight | None = None,
 ) -> Candidate:
     """Validation weeks choose the number of trees, the linear share and the calibration."""
-    boost = buyer_boost(class_weight or project.settings.model.class_weight, train)
+    boost = buyer_boost(project, train.base_rate, class_weight)
     parameters = tree_parameters(project, train.label.sum(), len(train))
     linear = fit_linear_part(encoding, train, boost)
     training, intercept = _dataset(encoding, train, boost, linear)
@@ -72,7 +71,7 @@ def fit_candidate(
 def refit(project: Project, candidate: Candidate, rows: Rows) -> Predictor:
     """The candidate's size, mix and calibration slope, on all of `rows`, at the latest level."""
     chosen = candidate.predictor
-    boost = buyer_boost(project.settings.model.class_weight, rows)
+    boost = buyer_boost(project, rows.base_rate, None)
     linear = fit_linear_part(chosen.encoding, rows, boost)
     dataset, intercept = _dataset(chosen.encoding, rows, boost, linear)
     size = {"num_iterations": candidate.tree_count, "early_stopping_round": 0}
@@ -81,11 +80,6 @@ def refit(project: Project, candidate: Candidate, rows: Rows) -> Predictor:
     latest = rows.of_weeks(rows.weeks[-LEVEL_WEEKS:])
     score = shipped.score(latest.matrix(chosen.encoding), threads(project))
     return replace(shipped, calibration=levelled(chosen.calibration.slope, score, latest))
-
-
-def buyer_boost(class_weight: ClassWeight, rows: Rows) -> float:
-    """How many times a buyer counts, as if no row had been sampled away."""
-    return float(((1 - rows.base_rate) / rows.base_rate) ** CLASS_WEIGHT_POWER[class_weight])
 
 
 def fitting_weights(rows: Rows, boost: float) -> tuple[Vector, Vector]:

@@ -7,7 +7,7 @@ from datetime import date, datetime, time, timedelta
 from itertools import pairwise
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from tests.projects import FIRST_MONDAY, LAST_MONDAY, log_project, shop_project
@@ -108,7 +108,7 @@ events = st.tuples(
 )
 
 
-@settings(max_examples=12)
+@settings(max_examples=12, phases=[Phase.generate])
 @given(st.lists(events, min_size=10, max_size=40), st.sampled_from([3, 7, 14]))
 def test_features_and_labels_match_the_obvious_way(tmp_path_factory, log, horizon):
     log = [*log, ("a", START, "cart", 1.0, "s1")]
@@ -117,7 +117,10 @@ def test_features_and_labels_match_the_obvious_way(tmp_path_factory, log, horizo
     expected = obvious_rows(log, horizon)
     assert found.keys() == expected.keys()
     for key, row in expected.items():
-        assert {name: found[key][name] for name in row} == pytest.approx(row, rel=1e-4, abs=1e-4)
+        for name, value in row.items():
+            is_exact = value is None or name == "label"
+            close = value if is_exact else pytest.approx(value, rel=1e-4, abs=1e-4)
+            assert found[key][name] == close, (key, name)
 
 
 def test_an_event_at_monday_midnight_is_the_label_and_no_feature(tmp_path):

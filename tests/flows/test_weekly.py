@@ -142,12 +142,12 @@ def test_a_stale_feed_blocks_and_fails_in_prefect_and_mlflow(new_shop, prefect):
     artifacts = [
         a for a in prefect.read_artifacts() if a.flow_run_id == state.state_details.flow_run_id
     ]
-    assert "Blocked" in artifacts[0].data
+    assert "Blocked" in next(a.data for a in artifacts if a.type == "markdown")
     assert mlflow_runs(project) == [(str(W3), "FAILED", "blocked")]
 
 
 def test_an_accepted_check_is_recorded(new_shop):
-    rule = {"type": "expect_table_row_count_to_equal", "value": 1, "name": "one", "table": "events"}
+    rule = {"type": "expect_table_row_count_to_equal", "value": 1, "name": "one", "table": "days"}
     project = new_shop(checks={"expectations": [rule]})
     with pytest.raises(BlockedError, match=r"--accept own\.one"):
         flows.weekly(project.root, W3)

@@ -34,7 +34,7 @@ FEATURES = (
 ORDER_COUNT = next(rule for rule in RULES if rule.name == "order count")
 
 
-def world(folder, *, signal=1.0, keep=1.0, late_rise=0.0, spend_trend=0.0, customers=3000):
+def world(folder, *, signal=1.0, keep=1.0, late_rise=0.0, test_trend=1.0, customers=3000):
     random = np.random.default_rng(0)
     size = customers * len(WEEKS)
     week = np.repeat(np.array(WEEKS, "datetime64[D]"), customers)
@@ -43,7 +43,9 @@ def world(folder, *, signal=1.0, keep=1.0, late_rise=0.0, spend_trend=0.0, custo
     effect = interest + gold + 0.3 * np.log(columns["orders"] / 20)
     truth = expit(-3 + signal * effect + late_rise * (week >= WEEKS[-3]))
     label = random.random(size) < truth
-    spend = columns["average_order"] * (columns["last_order"] / 20) ** spend_trend
+    spend = columns["average_order"] * (columns["last_order"] / 20) ** np.where(
+        week >= WEEKS[-2], test_trend, 1
+    )
     table = pa.table(
         columns
         | {
@@ -131,7 +133,7 @@ def test_a_misspelt_parameter_is_an_error(tmp_path):
 @pytest.mark.parametrize(("trend", "method"), [(1, "model"), (0, "own average")])
 def test_the_spend_model_must_beat_the_own_average(tmp_path, trend, method):
     assert (
-        learned_from(world(tmp_path, spend_trend=trend), tmp_path).evaluation.spend.method == method
+        learned_from(world(tmp_path, test_trend=trend), tmp_path).evaluation.spend.method == method
     )
 
 

@@ -1,0 +1,31 @@
+"""Runs the weekly flow in a process that is killed during a named step."""
+
+import os
+import signal
+import threading
+
+from weekcast import flows
+from weekcast.flows import tasks
+
+
+def run_until(step, folder, week, url):
+    from prefect.settings import PREFECT_API_URL, temporary_settings
+
+    named = tasks._task_named
+
+    def fatal(name):
+        def perform(work):
+            # Part-way through the step if it is slow, and at its end if it is quick.
+            threading.Timer(0.03, die).start()
+            named(name)(work)
+            die()
+
+        return perform if name == step else named(name)
+
+    def die():
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    tasks._task_named = fatal
+    os.environ["PREFECT_API_URL"] = url
+    with temporary_settings({PREFECT_API_URL: url}):
+        flows.weekly(folder, week, force=True)

@@ -1,0 +1,164 @@
+"""Kills, interrupts, a full disk and servers that are away."""
+
+import json
+import logging
+import multiprocessing
+import os
+import shutil
+import signal
+import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from tests.flows.killer import run_until
+from tests.flows.test_weekly import W2, W3, champion_version, command, mlflow_runs, run_of
+from tests.processes import are_gone, descendants, eventually, free_port, started
+from tests.projects import SHOP_COLUMNS, reconfigure, scores_of, shop_project
+from weekcast import flows
+from weekcast.core import record
+from weekcast.core.errors import BlockedError, PassingFaultError, UsageError
+from weekcast.core.progress import PROGRESS
+from weekcast.core.project import Project
+from weekcast.core.weeks import WEEK
+from weekcast.flows import tasks
+
+WEEK_FILES = {"scores.parquet", "audiences", "report.html", "run.json", "model"}
+PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+
+
+@pytest.fixture
+def quick_retries(monkeypatch):
+    monkeypatch.setattr(tasks, "_perform", tasks._perform.with_options(retry_delay_seconds=0.01))
+
+
+def test_a_kill_at_each_step_leaves_whole_weeks(new_shop, prefect, prefect_url, monkeypatch):
+    calm, shaken = new_shop("calm"), new_shop("shaken")
+    steps, named = [], tasks._task_named
+    with monkeypatch.context() as patch:
+        patch.setattr(tasks, "_task_named", lambda name: steps.append(name) or named(name))
+        flows.weekly(calm.root, W3)
+    assert len(steps) > 12
+
+    forks = multiprocessing.get_context("forkserver")
+    forks.set_forkserver_preload(["weekcast.flows.weekly_flow", "great_expectations"])
+    for step in dict.fromkeys(steps):
+        process = forks.Process(target=run_until, args=(step, shaken.root, W3, prefect_url))
+        process.start()
+        process.join(120)
+        assert process.exitcode == -signal.SIGKILL, step
+        for week in shaken.out.glob(record.WEEK_PATTERN):
+            assert {path.name for path in week.iterdir()} >= WEEK_FILES, step
+            assert scores_of(shaken) == scores_of(calm), step
+
+    flows.weekly(shaken.root, W3)
+    assert scores_of(shaken) == scores_of(calm)
+    assert champion_version(shaken) == run_of(shaken, W3).model.version
+    assert {status for _, status, _ in mlflow_runs(shaken)} == {"KILLED", "FINISHED"}
+
+
+def test_the_embedded_server_ends_with_a_killed_or_interrupted_run(tmp_path):
+    project = shop_project(tmp_path / "a shop?")
+
+    def run():
+        return started("weekcast", "run", "--as-of", W3, cwd=project.root, **PIPES)
+
+    with run() as process:
+        eventually(lambda: any((project.history / "prefect").glob("tmp*/draft.db")))
+        servers = descendants(process)
+        process.kill()
+    assert servers
+    eventually(lambda: are_gone(servers), 20)
+
+    with run() as process:
+        next(line for line in process.stderr if "Read the source" in line)
+        assert command(project, "run", "--as-of", W3) == 1
+        servers = descendants(process)
+        os.killpg(process.pid, signal.SIGINT)
+        assert "Traceback" not in process.communicate()[1]
+        assert process.returncode == 130
+    assert are_gone(servers)
+    assert record.published_weeks(project) == []
+
+    assert flows.weekly(project.root, W3).state == "published"
+
+
+def test_a_full_disk_is_named_and_loses_nothing(new_shop, prefect, tmp_path, capfd):
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    mount = ["mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", disk]
+    if not shutil.which("mount") or subprocess.run(mount, capture_output=True).returncode:
+        pytest.skip("mounting a small disk needs root on Linux")
+    try:
+        project = Project.open(shutil.copytree(new_shop().root, disk / "shop"))
+        flows.weekly(project.root, W2)
+        before = scores_of(project, W2)
+        for room in (20_000, 250_000):
+            (disk / "filler").unlink(missing_ok=True)
+            (disk / "filler").write_bytes(bytes(shutil.disk_usage(disk).free - room))
+            assert command(project, "run", "--as-of", W3) == 1
+            assert "The disk is full" in capfd.readouterr().err
+            assert (record.published_weeks(project), scores_of(project, W2)) == ([W2], before)
+        (disk / "filler").unlink()
+        assert flows.weekly(project.root, W3).state == "published"
+    finally:
+        subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+def test_a_team_mlflow_server_that_is_briefly_away(new_shop, prefect, tmp_path, monkeypatch):
+    project, port = new_shop(), free_port()
+    store = shutil.move(project.history / "mlflow", tmp_path / "team")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{port}")
+    monkeypatch.setenv("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+    patient = tasks._perform.with_options(retries=200, retry_delay_seconds=0.5)
+    monkeypatch.setattr(tasks, "_perform", patient)
+    lines = []
+    monkeypatch.setattr(PROGRESS, "filters", [lambda line: lines.append(line.getMessage())])
+    server = ("server", "--port", port, "--workers", 1)
+    with started("mlflow", *server, "--backend-store-uri", "sqlite:///mlflow.db", cwd=store):
+        flows.weekly(project.root, W3)
+        assert any("does not answer" in line for line in lines)
+        assert mlflow_runs(project) == [(str(W3), "FINISHED", "published")]
+        assert champion_version(project) == 1
+        assert any(store.rglob("report.html"))
+    assert not (project.history / "mlflow").exists()
+
+
+def test_the_webhook_hears_each_ending_and_no_secret_is_stored(
+    new_shop, prefect, quick_retries, monkeypatch, caplog
+):
+    heard = []
+
+    class Listener(BaseHTTPRequestHandler):
+        def do_POST(self):
+            heard.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(503 if len(heard) == 1 else 204)
+            self.end_headers()
+
+    server = HTTPServer(("127.0.0.1", 0), Listener)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    monkeypatch.setenv("HOOK", f"http://127.0.0.1:{server.server_port}/hook-token")
+    monkeypatch.setenv("PASSWORD", "hunter2hunter2")
+    caplog.set_level(logging.INFO)
+    project = new_shop(schedule={"webhook": "${HOOK}"})
+    flows.weekly(project.root, W3)
+    with pytest.raises(BlockedError):
+        flows.weekly(project.root, W3 + WEEK)
+    with pytest.raises(UsageError):
+        flows.weekly(project.root, W3 - 12 * WEEK)
+    away = f"postgresql://me:${{PASSWORD}}@127.0.0.1:{free_port()}/shop"
+    reconfigure(project, events={"source": away, "table": "events", **SHOP_COLUMNS})
+    with pytest.raises(PassingFaultError):
+        flows.weekly(project.root, W2)
+    server.shutdown()
+
+    states = [body["state"] for body in heard]
+    assert states == ["published", "published", "blocked", "failed", "failed"]
+    assert (str(W2), "FAILED", "failed") in mlflow_runs(project)
+    stored = b"".join(path.read_bytes() for path in project.root.rglob("*") if path.is_file())
+    told = f"{heard} {caplog.text} {prefect.read_flow_runs()} {prefect.read_logs()}"
+    for secret in ("hunter2", "hook-token"):
+        assert secret.encode() not in stored
+        assert secret not in told
