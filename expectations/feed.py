@@ -11,10 +11,10 @@ from weekcast.core.results.checks import Check, FeedSummary, blocking
 from weekcast.core.results.run import Run
 from weekcast.expectations import wording
 from weekcast.expectations.baseline import Baseline, ratio
-from weekcast.expectations.history import history_measures, summarise, type_measures
+from weekcast.expectations.history import history_measures, summarise
 from weekcast.expectations.measure import Measure
 from weekcast.expectations.spoiled import spoiled_weeks
-from weekcast.expectations.suite import broken, own_checks, own_expectations, verdicts
+from weekcast.expectations.suite import broken, in_order, own_checks, own_expectations, verdicts
 from weekcast.expectations.unreadable import check_unreadable
 from weekcast.expectations.values import amount_measures, blank_measures, duplicate_measures
 from weekcast.expectations.week import closed_days, measure_losses, root_causes
@@ -48,6 +48,8 @@ class FeedVerdict:
 
 
 def check_feed(project: Project, store: EventStore, as_of: date, earlier: list[Run]) -> FeedVerdict:
+    """Raises SourceError if too many of the rows that `as_of` knows are unreadable."""
+    store.require_readable(as_of)
     counts = count_feed(project, store, as_of)
     weeks = project.settings.model.training_weeks + WEEKS_BEYOND_TRAINING
     measures: list[Measure] = []
@@ -58,7 +60,6 @@ def check_feed(project: Project, store: EventStore, as_of: date, earlier: list[R
         if store.fields & {"arrived_at", "anonymous"}:
             profile = profile_feed(db, store, counts, as_of, weeks, as_first_seen=True)
         for then in earlier[-1:]:
-            measures += type_measures(project, store, then)
             measures += history_measures(project, then, summarise(db, counts, then.as_of))
             passes["history"] = f"The past is as the run for {then.as_of} saw it."
     if profile is None or settled is None:
@@ -71,8 +72,7 @@ def check_feed(project: Project, store: EventStore, as_of: date, earlier: list[R
     checks = verdicts(failed, notes | passes)
     is_late = {check.name for check in blocking(checks)} == {"stale"}
     if own := own_expectations(project, "days"):
-        checks += own_checks(own, _days(profile))
-        checks.sort(key=lambda check: ("block", "warn", "pass").index(check.status))
+        checks = in_order(checks + own_checks(own, _days(profile)))
     spoiled = spoiled_weeks(project, settled, closed, store.purchase)
     return FeedVerdict(checks, summary, spoiled, is_late)
 

@@ -14,7 +14,8 @@ from weekcast.expectations import wording
 from weekcast.expectations.baseline import chart
 from weekcast.expectations.measure import Finding, Measure
 from weekcast.features.feed_counts import FeedCounts
-from weekcast.sources.store import EventStore, seen_by
+from weekcast.features.feed_profile import Floats
+from weekcast.sources.store import seen_by
 
 MOST_LOST = 0.05
 MOST_CHANGED = 0.002
@@ -87,29 +88,13 @@ def history_measures(project: Project, then: Run, now: FeedSummary) -> Iterator[
     yield Measure("history.changed", seen, explain_change, high=MOST_CHANGED, severity="warn")
 
 
-def type_measures(project: Project, store: EventStore, then: Run) -> Iterator[Measure]:
-    if not then.inputs or not _reads_alike(project, then):
-        return
-    for column, kind in then.inputs.columns.items():
-        seen = store.inputs.columns.get(column, kind)
-        finding = Finding(
-            f"The column {column} now holds {seen}; in the run for {then.as_of} it held {kind}.",
-            "Restore its type in the export and run again",
-        )
-        yield Measure(f"columns.{column}", seen != kind, partial(_said, finding), high=0)
-
-
-def _said(finding: Finding) -> Finding:
-    return finding
-
-
 def _reads_alike(project: Project, then: Run) -> bool:
     settings = project.settings.model_dump(mode="json")
     events, earlier = settings["events"], then.settings.get("events", {})
     return all(earlier.get(key, value) == value for key, value in events.items() if key != "source")
 
 
-def _series(by_week: Mapping[date, float], weeks: list[date]) -> np.typing.NDArray[np.float64]:
+def _series(by_week: Mapping[date, float], weeks: list[date]) -> Floats:
     return np.array([by_week.get(week, 0) for week in weeks], float)
 
 
@@ -135,7 +120,7 @@ def _reshaped(before: FeedSummary, now: FeedSummary, since: str) -> Iterator[Mea
         f"{max(gains, key=gains.__getitem__)}, and most had {next(iter(before.id_shapes))}.",
         "Write ids as before, or the list will not match your contacts, and run again",
     )
-    yield Measure("ids.format", moved, lambda: finding, high=MOST_RESHAPED)
+    yield Measure("ids.format", moved, finding, high=MOST_RESHAPED)
 
 
 def _rescaled(before: FeedSummary, now: FeedSummary, since: str) -> Iterator[Measure]:

@@ -23,8 +23,8 @@ class Measure:
     name: str
     """The check's. Of several broken measures with one name, the first speaks."""
     seen: float
-    explain: Callable[[], Finding] = field(repr=False)
-    """Called only for a broken measure, since words and charts cost more than bounds."""
+    explain: Finding | Callable[[], Finding] = field(repr=False)
+    """A function, where words and a chart would cost more than the bounds."""
     low: float = -math.inf
     high: float = math.inf
     severity: Literal["block", "warn"] = "block"
@@ -32,6 +32,15 @@ class Measure:
     """The days of the feed that it covers, each with the share of a usual week that it spoils."""
     event: str = ""
     """The event, where it is about one alone."""
+
+    @property
+    def finding(self) -> Finding:
+        return self.explain if isinstance(self.explain, Finding) else self.explain()
+
+    @property
+    def is_bounded(self) -> bool:
+        """Too few rows give no figure, and too short a past gives no bound."""
+        return not any(map(math.isnan, (self.seen, self.low, self.high)))
 
     @property
     def kind(self) -> str:

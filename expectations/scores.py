@@ -1,13 +1,49 @@
 """Are the scores fit to publish?"""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
+import numpy as np
+
+from weekcast.core import record
+from weekcast.core.database import Connection, connect, parquet
 from weekcast.core.project import Project
 from weekcast.core.results.audiences import AudienceSummary
 from weekcast.core.results.checks import Check
 from weekcast.core.results.models import Evaluation, Forecast
 from weekcast.core.results.run import Run
+from weekcast.core.weeks import WEEK
+from weekcast.expectations import wording
+from weekcast.expectations.baseline import chart
+from weekcast.expectations.measure import Finding, Measure
+from weekcast.expectations.suite import broken, in_order, own_checks, own_expectations, verdicts
 from weekcast.features.feature import Snapshots
+
+RECENT_WEEKS = 4
+MOST_JUMP = 1.8
+ACTIVITY = ("orders_7d", "active_days_7d")
+FEWEST_KEPT_LIFT = 0.25
+MOST_AUDIENCE_JUMP = 3
+SMALL_AUDIENCE = 100
+TOWERING = 0.5
+OVERLAP, KEPT = "scores.overlap", "kept"
+LOOK = "Look at the features that drive them, in the report, and run again"
+PASSES = {
+    "scores": "The scores are spread as in the test weeks, at the level of recent buying.",
+    "audience": "No audience has jumped in size.",
+}
+
+
+@dataclass(frozen=True)
+class Recent:
+    """The newest labelled weeks."""
+
+    weeks: list[date]
+    rates: list[float]
+    activity: list[float]
+    """Last week's trade as a multiple of theirs, by each measure of it: a cause for a jump."""
 
 
 def check_scores(
@@ -19,4 +55,151 @@ def check_scores(
     audiences: list[AudienceSummary],
     earlier: list[Run],
 ) -> list[Check]:
-    return []
+    alike = [run for run in earlier[-RECENT_WEEKS:] if _asks_alike(project, run)]
+    with connect(project) as db:
+        deciles = db.execute(f"""
+            select decile, count(*) as customers, avg(probability) as mean_probability,
+                   min(probability) as min_probability, max(probability) as max_probability,
+                   count(*) - count(*) filter (probability between 0 and 1) as invalid
+            from {parquet(scores)} group by decile order by decile
+        """).df()
+        recent = _recent(db, snapshots)
+        overlap = _overlap(db, project, scores, snapshots.as_of, alike)
+    mean = forecast.expected_buyers / forecast.customers
+    invalid = int(deciles.pop("invalid").sum())
+    unfit = Finding(f"{invalid:,} customers have no probability between 0 and 1.", LOOK)
+    measures = [
+        Measure("scores.valid", invalid, unfit, high=0),
+        _spread(deciles["mean_probability"].iloc[0] / max(mean, 1e-12), evaluation, alike),
+        *_level(mean, snapshots.as_of, recent),
+        *_turnover(overlap, alike),
+        *_audiences(project, audiences, forecast, alike),
+        *_towering(forecast),
+    ]
+    checks = verdicts(broken(measures), PASSES)
+    if overlap is not None and OVERLAP not in (check.name for check in checks):
+        message = f"{wording.share(overlap)} of last week's top tenth are in this week's."
+        checks.append(Check(name=OVERLAP, status="pass", message=message, figures={KEPT: overlap}))
+    return in_order(checks + own_checks(own_expectations(project, "scores"), deciles))
+
+
+def _asks_alike(project: Project, run: Run, *further: str) -> bool:
+    settings = project.settings.model_dump(mode="json")
+    return all(run.settings.get(key) == settings[key] for key in ("target", "eligible", *further))
+
+
+def _recent(db: Connection, snapshots: Snapshots) -> Recent:
+    if not snapshots.labelled:
+        return Recent([], [], [])
+    names = [feature.name for feature in snapshots.features if feature.name in ACTIVITY]
+    means = "".join(f", weighted_avg({name}, weight)" for name in names)
+    rows = db.execute(f"""
+        select week, weighted_avg(label::int, weight) {means} from {parquet(*snapshots.labelled)}
+        group by week order by week desc limit {RECENT_WEEKS}
+    """).fetchall()[::-1]
+    means = "".join(f", avg({name})" for name in names)
+    [(_, *now)] = db.execute(
+        f"select count(*) {means} from {parquet(*snapshots.current)}"
+    ).fetchall()
+    usual = np.median([row[2:] for row in rows], axis=0)
+    activity = [seen / level for seen, level in zip(now, usual, strict=True) if level > 0]
+    return Recent([row[0] for row in rows], [row[1] for row in rows], activity)
+
+
+def _overlap(
+    db: Connection, project: Project, scores: Path, as_of: date, alike: list[Run]
+) -> float | None:
+    previous = record.week_folder(project, as_of - WEEK) / record.SCORES_FILE
+    if not alike or alike[-1].as_of != as_of - WEEK or not previous.exists():
+        return None
+    [(customers, kept)] = db.execute(f"""
+        select count(*), count(*) filter (
+            customer_id in (select customer_id from {parquet(scores)} where decile = 1)
+        ) from {parquet(previous)} where decile = 1
+    """).fetchall()
+    return kept / customers if customers >= SMALL_AUDIENCE / 2 else None
+
+
+def _spread(lift: float, evaluation: Evaluation | None, alike: list[Run]) -> Measure:
+    """The top tenth's mean probability over everyone's, against the same in the test weeks."""
+    tested = [run.evaluation for run in alike if run.evaluation] + [evaluation] * bool(evaluation)
+    last = tested[-1] if tested else None
+    usual = last.deciles[0].mean_probability / last.test.mean_probability if last else 1.04
+    finding = Finding(
+        f"The scores have collapsed: the top tenth is {lift:.2f} times as likely to buy as the "
+        f"average customer" + (f" (in the test weeks, {usual:.2f} times)." if last else "."),
+        LOOK,
+    )
+    return Measure("scores.spread", lift, finding, low=1 + FEWEST_KEPT_LIFT * (usual - 1))
+
+
+def _level(mean: float, as_of: date, recent: Recent) -> Iterator[Measure]:
+    if not recent.rates:
+        return
+    lowest, highest = min(recent.rates), max(recent.rates)
+    usual = float(np.median(recent.rates))
+    weeks, seen = [*recent.weeks, as_of], 100 * np.array([*recent.rates, mean])
+    finding = Finding(
+        f"The mean probability for {as_of} is {wording.share(mean)}, where {wording.share(lowest)} "
+        f"to {wording.share(highest)} bought in recent weeks, and last week's trade does not "
+        "explain it.",
+        LOOK,
+        chart("Percent who bought, then the forecast", weeks, seen, 100 * usual + 0 * seen),
+    )
+    low = min(lowest, usual * min([1, *recent.activity])) / MOST_JUMP
+    high = max(highest, usual * max([1, *recent.activity])) * MOST_JUMP
+    yield Measure("scores.mean", mean, finding, low=low, high=high)
+
+
+def _turnover(overlap: float | None, alike: list[Run]) -> Iterator[Measure]:
+    past = [c.figures[KEPT] for run in alike for c in run.checks if c.name == OVERLAP and c.figures]
+    # A tenth stay by chance.
+    if overlap is not None and len(past) >= 2 and min(past) > 0.35:
+        finding = Finding(
+            f"The ranking has been upended: {wording.share(overlap)} of last week's top tenth are "
+            f"in this week's (usually {wording.share(float(np.median(past)))}).",
+            LOOK,
+        )
+        yield Measure(OVERLAP, overlap, finding, low=0.1 + (min(past) - 0.1) / 3)
+
+
+def _audiences(
+    project: Project, audiences: list[AudienceSummary], forecast: Forecast, alike: list[Run]
+) -> Iterator[Measure]:
+    for audience in audiences:
+        past = [
+            (earlier.size, run.forecast.expected_buyers)
+            for run in alike
+            if run.forecast and _asks_alike(project, run, "audiences")
+            for earlier in run.audiences
+            if earlier.name == audience.name
+        ]
+        if not past:
+            continue
+        sizes, (last_size, last_buyers) = [size for size, _ in past], past[-1]
+        # A list cut at a probability swells faster than the buying that causes it.
+        cause = (forecast.expected_buyers / max(last_buyers, 1e-9)) ** 3
+        finding = Finding(
+            f"The audience {audience.name} has {audience.size:,} customers (at the last run, "
+            f"{last_size:,}), though expected buyers only went from {last_buyers:,.0f} to "
+            f"{forecast.expected_buyers:,.0f}.",
+            "Look at its filters and the suppression list, and run again",
+        )
+        name = f"audience.{audience.name}"
+        high = max(sizes) * max(cause, 1) * MOST_AUDIENCE_JUMP + SMALL_AUDIENCE
+        yield Measure(name, audience.size, finding, high=high)
+        # Too short a list harms nobody, and a cap on contacts makes one honestly.
+        low = min(sizes) * min(cause, 1) / MOST_AUDIENCE_JUMP - SMALL_AUDIENCE
+        yield Measure(name, audience.size, finding, low=low, severity="warn")
+
+
+def _towering(forecast: Forecast) -> Iterator[Measure]:
+    if len(forecast.drivers) < 2:
+        return
+    first, second = forecast.drivers[:2]
+    finding = Finding(
+        f"{first.feature} towers over the other features: it has {first.share:.0%} of the SHAP "
+        f"weight, and the next {second.share:.0%}. Make sure that it is known before each Monday."
+    )
+    high = max(0.3, min(TOWERING, 4 * second.share))
+    yield Measure(f"drivers.{first.feature}", first.share, finding, high=high, severity="warn")

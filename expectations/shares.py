@@ -69,7 +69,7 @@ def share_measures(
 def people_counted(baseline: Baseline) -> Floats:
     """By event, the customers that each day's shares rest on."""
     profile = baseline.profile
-    return baseline.take(profile.customers) / np.reshape(profile.every, (-1, 1, 1))
+    return baseline.take(profile.customers) / np.array(profile.every, float)[:, None, None]
 
 
 def against_usual(baseline: Baseline, values: Floats) -> Floats:

@@ -37,7 +37,7 @@ class Spans:
 
 
 def by_span(values: Floats) -> Floats:
-    return np.where(np.isnan(values), 0, values) @ COVERS
+    return np.asarray(np.where(np.isnan(values), 0, values) @ COVERS)
 
 
 def weekdays(span: int) -> range:
@@ -58,7 +58,7 @@ def fewest(spans: Spans, share: float | Floats, surprise: float = SURPRISE) -> F
     """The lowest count allowed. A fall to `share` of the usual is large enough to matter."""
     by_noise = (1 - surprise * spans.noise / 2).clip(0) ** 2
     # One less, or a rare event's empty days would look surprising.
-    return np.nan_to_num(spans.usual * np.minimum(share, by_noise) - 1, nan=-1)
+    return np.asarray(np.fmax(spans.usual * np.minimum(share, by_noise) - 1, -1))
 
 
 def rises(baseline: Baseline, shares: Floats, usual: Floats, people: Floats) -> Spans:
@@ -76,11 +76,11 @@ def rises(baseline: Baseline, shares: Floats, usual: Floats, people: Floats) -> 
 def highest(spans: Spans, harmed: float | Floats, surprise: float = SURPRISE) -> Floats:
     """The highest share allowed. It matters once `harmed` of what is usually sound is not."""
     by_noise = np.sin(np.minimum(_angle(spans.usual) + surprise * spans.noise, np.pi) / 2) ** 2
-    return np.nan_to_num(np.maximum(by_noise, spans.usual + harmed * (1 - spans.usual)), nan=1)
+    return np.asarray(np.fmin(np.maximum(by_noise, spans.usual + harmed * (1 - spans.usual)), 1))
 
 
 def _angle(share: Floats) -> Floats:
-    return 2 * np.arcsin(np.sqrt(share.clip(0, 1)))
+    return np.asarray(2 * np.arcsin(np.sqrt(share.clip(0, 1))))
 
 
 def _noise(change: Floats, people: Floats, slack: float, *, least: float) -> Floats:
@@ -89,7 +89,7 @@ def _noise(change: Floats, people: Floats, slack: float, *, least: float) -> Flo
     past = (change / counting)[:, :-1]
     alike = np.full((len(past), 7, past.shape[1] * 7), np.nan)
     for length in range(7):
-        spans = past[:, :, LENGTHS == length + 1].reshape(len(past), -1)
+        spans = past[:, :, length + 1 == LENGTHS].reshape(len(past), -1)
         alike[:, length, : spans.shape[1]] = spans
     body = quantile(alike, 0.8) / NORMAL_QUINTILE
     # A heavy tail widens the bound, but only so far: it may be last month's fault.

@@ -57,7 +57,7 @@ def verdicts(failed: Sequence[Measure], passes: Mapping[str, str]) -> list[Check
         # Every block is listed, since each must be fixed or accepted. Charts and warnings are not.
         is_among_first = kinds.count(measure.kind) < MOST_OF_A_KIND
         if is_among_first or measure.severity == "block":
-            finding = measure.explain()
+            finding = measure.finding
             checks[measure.name] = Check(
                 name=measure.name,
                 status=measure.severity,
@@ -71,6 +71,10 @@ def verdicts(failed: Sequence[Measure], passes: Mapping[str, str]) -> list[Check
         if kind not in kinds
     )
     return [*checks.values(), *passed]
+
+
+def in_order(checks: list[Check]) -> list[Check]:
+    return sorted(checks, key=lambda check: ("block", "warn", "pass").index(check.status))
 
 
 def own_expectations(project: Project, table: str) -> list[Expectation]:

@@ -96,7 +96,7 @@ class Volume:
         lows = fewest(spans, 1 / DRIFT, DRIFT_SURPRISE)[:, WHOLE_WEEK]
         highs = spans.usual * np.maximum(DRIFT, (1 + DRIFT_SURPRISE * spans.noise / 2) ** 2) + 1
         level = np.nan_to_num(ratio(spans.seen, spans.usual)[:, WHOLE_WEEK])
-        for event in np.flatnonzero(spans.usual[:, WHOLE_WEEK] > 0):
+        for event in np.flatnonzero(spans.usual[:, WHOLE_WEEK] > 0).tolist():
             # What moves with the whole feed is said once.
             if event == FEED or not level[FEED] / 1.2 <= level[event] <= level[FEED] * 1.2:
                 yield Measure(
@@ -147,7 +147,8 @@ class Volume:
     def _lost(self, event: int, span: int) -> Floats:
         """By day of the span, as a share of a usual week."""
         usual = self.usual_rows[event, -1]
-        return np.nan_to_num((usual - self.rows[event, -1]) / np.nansum(usual))[weekdays(span)]
+        lost: Floats = np.nan_to_num((usual - self.rows[event, -1]) / np.nansum(usual))
+        return lost[weekdays(span)]
 
     def _measure(self, spans: Spans, event: int, span: int, low: float) -> Measure:
         level = self.row_level[event, span]

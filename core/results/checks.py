@@ -26,6 +26,8 @@ class Check(Result):
     status: Status
     message: str
     evidence: Evidence | None = None
+    figures: dict[str, float] = Field(default_factory=dict)
+    """What the next run compares its own with."""
 
 
 class FeedSummary(Result):

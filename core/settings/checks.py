@@ -73,4 +73,6 @@ class Checks(Section):
     closures: tuple[Closure, ...] = ()
     retired_events: tuple[str, ...] = ()
     """Events that were stopped on purpose."""
+    trusted_features: tuple[str, ...] = ()
+    """Features that know the future honestly, such as the date of a booked delivery."""
     expectations: tuple[Expectation, ...] = ()
