@@ -22,6 +22,7 @@ PURCHASE_NAMES = (
     "ecommerce purchase", "order created", "sale",
 )  # fmt: skip
 ORDERS_TO_TELL = 10
+ID_SAMPLE = 10_000
 CLOCK_ALONE = "(?i) *[0-9]+:[0-9:. ]*([ap]m)? *"
 
 
@@ -92,17 +93,19 @@ def guess_formats(table: Table, guess: Guess) -> None:
 
 def guess_target(table: Table, guess: Guess) -> str:
     """The event that means a purchase, or `purchase` if none seems to."""
-    if "event" not in guess.events:
-        return PURCHASE_NAMES[0]
-    column = table.column(guess.events["event"])
-    written = f"(select distinct {column} as name from {table.located})"
-    found = table.db.execute(f"select distinct {event_name('name')} from {written} order by 1")
-    seen = [name for (name,) in found.fetchall() if name]
-    names = [name for usual in PURCHASE_NAMES for name in seen if squashed(name) == squashed(usual)]
+    names = _purchases_in(table, guess.events["event"]) if "event" in guess.events else []
     if len(names) > 1:
         other = f"--target {quote(names[1])}"
         guess.notes.append(f"target is {names[0]}, and could be {names[1]}. For that: {other}")
     return names[0] if names else PURCHASE_NAMES[0]
+
+
+def _purchases_in(table: Table, name: str) -> list[str]:
+    """The column's values that mean a purchase, the likeliest first."""
+    written = f"(select distinct {table.column(name)} as name from {table.located})"
+    found = table.db.execute(f"select distinct {event_name('name')} from {written} order by 1")
+    seen = {name: squashed(name) for (name,) in found.fetchall() if name}
+    return [name for usual in map(squashed, PURCHASE_NAMES) for name in seen if seen[name] == usual]
 
 
 def _layouts() -> list[Layout]:
@@ -124,21 +127,28 @@ def _candidates(table: Table, layout: Layout, key: str) -> list[list[str]]:
     ranks: list[list[str]] = []
     for rank in layout.columns.get(key, []):
         patterns = [rank] if isinstance(rank, str) else rank
-        names = dict.fromkeys(n for pattern in patterns for n in _matching(table, layout, pattern))
+        names = dict.fromkeys(
+            n for pattern in patterns for n in _matching(table, layout, key, pattern)
+        )
         ranks.append([name for name in names if not any(name in better for better in ranks)])
     return ranks
 
 
-def _matching(table: Table, layout: Layout, pattern: str) -> list[str]:
+def _matching(table: Table, layout: Layout, key: str, pattern: str) -> list[str]:
     def fits(name: str, pattern: str) -> bool:
         return fnmatchcase(squashed(name), "*".join(p and squashed(p) for p in pattern.split("*")))
 
     names = [name for name in table.columns if fits(name, pattern)]
     if "*" in pattern:
-        return [name for name in names if not any(fits(name, other) for other in layout.unlike)]
+        names = [name for name in names if not any(fits(name, other) for other in layout.unlike)]
+        return [name for name in names if key != "event" or _holds_purchases(table, name)]
     # A field inside a list or a JSON text is no column until it is asked for.
     holder, is_nested, _ = pattern.partition(".")
     return names or ([pattern] if is_nested and holder in table.columns else [])
+
+
+def _holds_purchases(table: Table, name: str) -> bool:
+    return table.kind(name) == "VARCHAR" and bool(_purchases_in(table, name))
 
 
 def _suits(table: Table, key: str, name: str) -> bool:
@@ -149,8 +159,11 @@ def _suits(table: Table, key: str, name: str) -> bool:
         tests += [f"not {is_missing(column)}"]
         tests += [f"{column} glob '*[0-9]*'"] * (key in MONEY_KEYS)
         tests += [f"not regexp_full_match({column}, '{CLOCK_ALONE}')"] * (key == "time")
-    query = f"select 1 from {table.located} where {' and '.join(tests)} limit 1"
-    return table.kind(name) != "TIME" and bool(table.db.execute(query).fetchall())
+    # An `event_id` that numbers the kinds of event would make nearly every row a repeat.
+    rows, test = (ID_SAMPLE, "2 * count(distinct v) >= count(*)") if key == "id" else (1, "true")
+    values = f"select {column} as v from {table.located} where {' and '.join(tests)} limit {rows}"
+    [(suits,)] = table.db.execute(f"select count(*) > 0 and {test} from ({values})").fetchall()
+    return table.kind(name) != "TIME" and bool(suits)
 
 
 def _note_price(table: Table, layout: Layout, guess: Guess) -> None:

@@ -11,6 +11,8 @@ PLACEHOLDERS = (
     *NO_VALUE, "(not set)", "not set", "(none)", "nil", "undefined", "unknown", "guest",
     "anonymous", "-1", ZERO_UUID,
 )  # fmt: skip
+WHOLE = "^(-?[0-9]+)(?:[.]0+|,00?)$"
+"""A whole number written with decimals. `12,000` is not one."""
 SPACES = "chr(32) || chr(9) || chr(10) || chr(13) || chr(160) || chr(8203) || chr(65279) || chr(0)"
 
 
@@ -23,12 +25,13 @@ def normalised_id(sql: str) -> str:
         when {raw} is null then null
         when ({raw} glob '[0-9A-Za-z]*[0-9]'
                 or strlen({raw}) > 12 and {raw} glob '[0-9A-Za-z]*[A-Za-z]')
-            and not contains({raw}, '.0') and not contains({raw}, '@') and {raw} <> '{ZERO_UUID}'
+            and not contains({raw}, '.0') and not contains({raw}, ',0')
+            and not contains({raw}, '@') and {raw} <> '{ZERO_UUID}'
             and strlen({raw}) = length({raw})
             then {raw}
         when contains({raw}, '@') then nfc_normalize(lower({text}))
-        when contains({raw}, '.0')
-            then nullif(regexp_replace({text}, '^(-?[0-9]+)[.]0+$', '\\1'), '-1')
+        when contains({raw}, '.0') or contains({raw}, ',0')
+            then nullif(regexp_replace(nfc_normalize({text}), '{WHOLE}', '\\1'), '-1')
         when lower({text}) not in ({", ".join(map(literal, PLACEHOLDERS))})
             then nfc_normalize({text})
     end)"""

@@ -110,7 +110,9 @@
       - [time, ts]
       - [created_at, created, date_created, created_date]
       - ["*timestamp", "*date", "*time", day]
-    event: [[event, event_name, event_type], [action, behavior_type, behaviour_type, activity]]
+    # A name with * in it is the event only if the column holds a word such as `purchase`.
+    event: [[event, event_name, event_type], [action, behavior_type, behaviour_type, activity],
+            "*event*", "*action*", "behavio*", "*type", "*kind"]
     amount:
       - [amount, revenue, line_total, line_amount]
       - [total, order_total, total_price, total_amount, order_amount, order_value, grand_total]
@@ -118,11 +120,13 @@
       - ["*amount", "*revenue", "total*price", "*dollar*", "amount*", "*total"]
     price: [unit_price, price, item_price, "unit_price*", "price*"]
     quantity: [quantity, qty, units, "*quantity"]
-    item: [item_id, product_id, sku, stock_code, item_code, product_code, item, product]
+    item: [item_id, product_id, sku, stock_code, item_code, product_code, item, product,
+           "*product_id"]
     order:
       - [order_id, order_number, order_no, order]
       - [invoice_no, invoice_id, invoice_number, invoice]
       - [transaction_id, receipt_id, basket_id]
+      - ["*order_id"]
     session: [session_id, session, user_session, visit_id]
     id: [event_id, message_id, insert_id]
     arrived_at: [arrived_at, received_at]

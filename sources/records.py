@@ -24,10 +24,12 @@ def read_records(db: Connection, file: File, source: Source, scratch: Path) -> P
     body, path = scratch_file(scratch), scratch_file(scratch)
     with open_text(file, source.encoding) as text:
         copy_text(text, body, file.name, lines=False)
+    by_line = _has_record_per_line(body)
     records = f"""read_json_objects(
-        {literal(glob.escape(str(body)))}, format = 'auto', compression = 'uncompressed',
+        {literal(glob.escape(str(body)))}, format = '{"nd" if by_line else "auto"}',
+        compression = 'uncompressed',
         hive_partitioning = false, maximum_object_size = {JSON_RECORD_BYTES},
-        ignore_errors = {_has_record_per_line(body)}
+        ignore_errors = {by_line}
     )"""
     # A look at the first records refuses a source beyond the limits before it is all parsed.
     fields = _fields(db, f"(from {records} limit {FIRST_RECORDS})", file.name)
@@ -64,8 +66,8 @@ def read_records(db: Connection, file: File, source: Source, scratch: Path) -> P
 def _has_record_per_line(body: Path) -> bool:
     """Only then can a broken record be skipped without losing its neighbours."""
     with body.open("rb") as stream:
-        lines = [stream.readline(JSON_RECORD_BYTES).strip() for _ in range(2)]
-    return all(line.startswith(b"{") and line.endswith(b"}") for line in lines)
+        lines = [stream.readline(JSON_RECORD_BYTES).strip() for _ in range(5)]
+    return sum(line.startswith(b"{") and line.endswith(b"}") for line in lines) >= 2
 
 
 def _fields(db: Connection, records: str, name: str) -> dict[Keys, Any]:

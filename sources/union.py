@@ -1,6 +1,7 @@
 """A source's files as one relation: nested fields flattened, columns matched by name."""
 
 import glob
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -81,7 +82,9 @@ def _read(db: Connection, file: File, source: Source, scratch: Path) -> Part | N
 
 def damaged(name: str, error: duckdb.Error) -> SourceError:
     cause = str(error).partition("\n")[0].partition("Error: ")[2].strip()
-    return SourceError(f"{name} cannot be read: {cause} Export or copy it again.")
+    # DuckDB names the working copy, which means nothing to the user.
+    cause = re.sub(r"""(?: in)? file (["']).*?\1""", "", cause).rstrip(".")
+    return SourceError(f"{name} cannot be read: {cause}. Export or copy it again.")
 
 
 def _columns(db: Connection, part: Part) -> tuple[Column, ...]:

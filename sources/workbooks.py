@@ -21,7 +21,7 @@ def export_sheet(file: File, wanted: str | None, scratch: Path) -> File:
         with file.path.open("rb") as stream:
             workbook = CalamineWorkbook.from_filelike(stream)
         names = [name for name in workbook.sheet_names if wanted in (None, name)]
-        sheets = {name: workbook.get_sheet_by_name(name) for name in names}
+        sheets = {name: workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names}
     except (CalamineError, zipfile.BadZipFile) as error:
         raise SourceError(f"{file.name} is not a readable workbook ({error}).") from None
     # A cover or a page of notes is no rival to the data.

@@ -10,7 +10,9 @@ from datetime import datetime, timedelta
 
 import duckdb
 import openpyxl
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 from tests.sources.helpers import project_of, seen, write
 from weekcast.core.database import connect, literal
@@ -99,6 +101,26 @@ def test_parquet_and_duckdb(tmp_path):
     assert read(tmp_path, "shop.db", query="from sales where session = 0;") == EXPECTED[:1]
     with pytest.raises(SourceError, match=r"--table.*other, sales"):
         read(tmp_path, "shop.db")
+
+
+@pytest.mark.parametrize(
+    "time",
+    [
+        pa.array([1736724600 * 10**9], pa.timestamp("ns", "America/Lima")),
+        pa.array([1736724600 + 3600], pa.timestamp("s")),
+        pa.array([1736724600.0]),
+        pa.array([1736724600000]),
+        pa.array(["2025-01-12T23:30:00Z"]).dictionary_encode(),
+    ],
+    ids=lambda time: str(time.type),
+)
+def test_parquet_types(tmp_path, time):
+    amount = pa.array([1234.56], pa.float32())
+    parquet.write_table(
+        pa.table({"customer": [17850.0], "time": time, "amount": amount}), tmp_path / "log"
+    )
+    store = read_events(project_of(tmp_path, "log", amount="amount", timezone="Europe/Paris"))
+    assert seen(store) == [("17850", "2025-01-13 00:30:00", "purchase", 1234.56)]
 
 
 def test_sqlite_with_rows_still_in_its_log(tmp_path):

@@ -76,6 +76,17 @@ def test_a_lesser_reading_is_named_with_its_flag(tmp_path):
     assert [note.split(": ")[1] for note in guess.notes] == ["--customer E-mail", "--price Price"]
 
 
+def test_the_values_decide_where_a_name_could_mean_anything(tmp_path):
+    rows = (f"{n},2025-01-07,phone,{'Buy' if n % 2 else 'view'},{n % 2}" for n in range(9))
+    guess = guessed(tmp_path, "user,date,device_type,type,event_id\n" + "\n".join(rows))
+    assert guess.events == {
+        "customer": "user",
+        "time": "date",
+        "event": "type",
+        "time_format": "iso",
+    }
+
+
 @pytest.mark.parametrize(("step", "amount_per"), [(0, "order"), (1, None)])
 def test_a_total_on_every_line_is_noticed(tmp_path, step, amount_per):
     lines = (f"c,2025-01-07,{n},{item},{n + 5 + item * step}" for n in range(12) for item in (1, 2))
