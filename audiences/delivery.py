@@ -130,6 +130,6 @@ def _headline(order: Order, parcel: Parcel, dry_run: bool) -> str:
     verb = "would go" if dry_run else "went"
     ending = "Nothing was written." if dry_run else "The send is recorded."
     return (
-        f"{order.audience.name} for {order.run.as_of} {verb} to {parcel.contacted:,} customers, "
-        f"with {parcel.held_out:,} held out. {ending}"
+        f"{order.audience.name} for {order.run.as_of} {verb} to {parcel.contacted:,} customers"
+        f"{' in all' * (len(parcel.cuts) > 1)}, with {parcel.held_out:,} held out. {ending}"
     )

@@ -46,7 +46,7 @@ def forget(project: Project, written_id: str) -> list[str]:
         shutil.rmtree(project.cache)
     rows = _erase_from_databases(project, ids)
     marker.unlink()
-    found = f"Erased from {files:,} files and {rows:,} database rows."
+    found = f"The customer is erased. Files changed: {files:,}. Database rows deleted: {rows:,}."
     return [
         found if files or rows else "This id is in no published week or send. Check its spelling.",
         "The caches are cleared, and the customer will be left out whenever the source is read.",

@@ -35,7 +35,7 @@ def grade_earlier(project: Project, store: EventStore, as_of: date, earlier: lis
         if run.as_of not in graded or graded[run.as_of].graded_on < _window_end(run) + SETTLED_AFTER
     ]
     # The newest is always graded, so that every run can say how the last forecast held.
-    due = due or known[-1:]
+    due = [run for run in due or known[-1:] if _has_its_scores(project, run)]
     pooled = (run for run in known if run.as_of >= as_of - POOLED_WEEKS * WEEK)
     sent = {run.as_of: (run, list(read_sends(project, run.as_of))) for run in pooled}
     sent = {week: (run, files) for week, (run, files) in sent.items() if files}
@@ -104,6 +104,12 @@ def _tally(customers: int, expected: float, actual: int) -> Tally:
 
 def _window_end(run: Run) -> date:
     return run.as_of + DAY * int(run.settings["target"]["horizon_days"])
+
+
+def _has_its_scores(project: Project, run: Run) -> bool:
+    """Someone who clears out old customer data must not stop every later run."""
+    folder = week_folder(project, run.as_of)
+    return (folder / SCORES_FILE).exists() and (folder / MEMBERS_FILE).exists()
 
 
 def _same_target(project: Project, run: Run) -> bool:

@@ -60,6 +60,7 @@ def pack(plan: Plan, audience: Audience, forms: Sequence[Form]) -> Parcel:
             upload = fill_upload(plan.pool, contacts, form, ranked, size)
             parcel.cuts[form] = upload.cut
             parcel.files[f"{form}.csv"] = [upload.header, *upload.lines]
+            parcel.notes += upload.notes
             parcel.warnings += upload.warnings
     return parcel
 

@@ -77,7 +77,7 @@ def _earlier_contacts(project: Project, pool: Pool) -> NDArray[np.intp]:
         for past in (pool.week - WEEK * back for back in range(1, cap.weeks)):
             folder = record.week_folder(project, past)
             files = list(read_sends(project, past))
-            if not files and not cap.recorded_only and (folder / record.RUN_FILE).exists():
+            if not files and not cap.recorded_only and (folder / MEMBERS_FILE).exists():
                 files = [] if record.read_run(folder).backfilled else [folder / MEMBERS_FILE]
             if files:
                 lists.append(

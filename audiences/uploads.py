@@ -24,6 +24,7 @@ class Upload:
     header: str
     lines: list[str]
     """One for each member. No cell can hold a comma or a quote."""
+    notes: list[str]
     warnings: list[str]
 
 
@@ -74,17 +75,21 @@ def fill_upload(pool: Pool, source: Contacts, form: str, ranked: Rows, size: int
     seen = ranked[: np.flatnonzero(ranked == cut.passed[-1])[0] + 1] if full else ranked
     was_seen = pool.mask(seen)
     blanks = Counter(key for row, key in spoiled if was_seen[row])
-    warnings = []
+    notes, warnings = [], []
     if skipped := len(seen) - len(cut.passed):
-        warnings.append(f"Passed over {skipped:,} customers whom {platform.title} cannot match.")
+        notes.append(
+            f"{platform.title} cannot match {skipped:,} customers, so its file reaches further "
+            "down the ranking."
+        )
     if blanks:
         counts = ", ".join(f"{count:,} {key}" for key, count in sorted(blanks.items()))
-        hint = " Set contacts.default_country." * ("phone" in blanks and not source.default_country)
+        has_country = source.country or source.default_country
+        hint = " Set contacts.default_country." * ("phone" in blanks and not has_country)
         warnings.append(f"Left blank for {platform.title}, as not valid: {counts}.{hint}")
     if len(members) < platform.smallest_list:
         warnings.append(
-            f"The {platform.title} file has {len(members):,} customers, and the platform "
-            f"needs at least {platform.smallest_list}."
+            f"{platform.title} needs at least {platform.smallest_list} customers, "
+            f"and its file has {len(members)}."
         )
     header = ",".join(column.header for column in platform.columns.values())
-    return Upload(cut, header, [lines[row] for row in members], warnings)
+    return Upload(cut, header, [lines[row] for row in members], notes, warnings)

@@ -12,9 +12,9 @@ from weekcast.core.project import Project
 from weekcast.core.secrets import redact
 from weekcast.core.settings.audiences import LONGEST_NAME, Database
 from weekcast.core.settings.base import reveal
+from weekcast.sources.databases import CONNECT_SECONDS, REFUSALS
 
 BATCH_ROWS = 10_000
-CONNECT_SECONDS = 10
 
 
 def replace_week(
@@ -64,6 +64,10 @@ def _transaction(project: Project, database: Database) -> Iterator[sql.Connectio
         # The driver quotes the values of a row that it refuses.
         quotes_rows = isinstance(error, sql.exc.DataError | sql.exc.IntegrityError)
         cause = type(error.orig).__name__ if quotes_rows else str(error.orig).partition("\n")[0]
+        if not connected and any(word in cause for word in (*REFUSALS, "unable to open")):
+            raise UsageError(
+                redact(f"{database.url} cannot be used: {cause}. Check `delivery.database.url`.")
+            ) from None
         if not connected or error.connection_invalidated or _is_busy(error):
             raise PassingFaultError(redact(f"{database.url} cannot be reached: {cause}")) from None
         raise UsageError(
@@ -92,8 +96,10 @@ def _engine(project: Project, database: Database) -> sql.Engine:
             url = url.set(database=str(project.root / (url.database or "")))
         return sql.create_engine(url, hide_parameters=True)
     except ImportError as error:
-        extra = " Run: pip install 'psycopg[binary]'" if error.name == "psycopg" else ""
-        raise UsageError(f"{database.url} needs the driver {error.name}.{extra}") from None
+        driver = "'.[postgres]'" if error.name == "psycopg" else error.name
+        raise UsageError(
+            f"{database.url} needs its driver. Run `pip install {driver}` in weekcast's folder."
+        ) from None
     except (sql.exc.ArgumentError, ValueError):
         raise UsageError(
             f"{database.url} is not a database URL. "

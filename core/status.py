@@ -60,7 +60,7 @@ def _published_row(run: Run, grade: WeekGrade | None, sent: Iterable[str]) -> tu
         f"{forecast.customers:,}" if forecast else "",
         f"{forecast.expected_buyers:,.0f}" if forecast else "",
         f"{grade.actual_buyers:,}" if grade else "not yet",
-        "" if off is None else f"{off:+.0%}",
+        "" if off is None else f"{off:+z.0%}".replace("+0%", "0%"),
         ", ".join(notes),
     )
 

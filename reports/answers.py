@@ -27,7 +27,7 @@ def can_i_use_it(run: Run) -> Answer:
     having = {s: sum(c.status == s for c in run.checks) for s in ("block", "accepted", "warn")}
     if run.state == "blocked":
         stopped = f"{plural(having['block'], 'check')} blocked this run. " * bool(having["block"])
-        detail = f"{stopped}The last good week and its model are untouched."
+        detail = f"{stopped}Weeks already published, and their models, are untouched."
         return Answer(question, "No: nothing was published", detail, "bad")
     passed = sum(check.status == "pass" for check in run.checks)
     detail = f"{passed:,} of {plural(len(run.checks), 'check')} passed."

@@ -22,7 +22,6 @@ def _templates() -> jinja2.Environment:
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
-        lstrip_blocks=True,
         auto_reload=False,
     )
     templates.filters |= {name: getattr(formats, name) for name in FILTERS}

@@ -55,7 +55,7 @@ class Chart:
 
     def _document(self, heading: str | None) -> str:
         top = 44 if heading else 14
-        box = f"-6 -{top} {WIDTH + 28} {HEIGHT + top + 2}"
+        box = f"-6 -{top} {WIDTH + 28} {HEIGHT + top + 7}"
         root = ET.Element("svg", xmlns="http://www.w3.org/2000/svg", viewBox=box, role="img")
         root.set("aria-label", f"{self.title}. {self.caption}")
         if heading:
@@ -99,11 +99,12 @@ def percent_axis(name: str | None = None) -> Axis:
 def date_axis(days: Sequence[date], name: str | None = None) -> Axis:
     """For lines whose x is `date.toordinal()`. Ticks run back from the last day."""
     first, last = min(days).toordinal(), max(days).toordinal()
-    step = 7 * math.ceil((last - first + 1) / 35) if last - first >= 7 else 2
+    step = 7 * math.ceil((last - first + 1) / 42) if last - first >= 7 else 2
     room = max((last - first) / 40, 0.5)
+    label = short_date if step < 60 else "{:%b %Y}".format
     return Axis(
         name,
-        lambda day: short_date(date.fromordinal(int(day))),
+        lambda day: label(date.fromordinal(int(day))),
         range(last, first - 1, -step),
         ends=(first - room, last + room),
     )

@@ -106,7 +106,7 @@ def test_an_erasure_that_stops_half_way_protects_at_once_and_is_finished_by_anot
 def test_an_id_is_normalised_and_a_near_miss_is_untouched(tmp_path):
     project = open_shop(tmp_path, audiences=[{"name": "likely_buyers", "top": 3}])
     publish_week(project, ids=["178500", "17850", "017850"])
-    assert "Erased from 3 files" in forget(project, "17850.0")[0]
+    assert "Files changed: 3." in forget(project, "17850.0")[0]
     assert ids_in(project.out / "latest/audiences/likely_buyers.csv") == ["178500", "017850"]
     assert "in no published week" in forget(project, "1785")[0]
     assert main(["forget", " ", "--project", str(tmp_path)]) == 2

@@ -155,3 +155,11 @@ def test_a_larger_holdout_in_a_busy_week_is_not_an_effect():
     held_out = random.random(len(week)) < np.where(week, 0.5, 0.1)
     bought = random.random(len(week)) < np.where(week, 0.4, 0.1)
     assert compare(week, np.arange(len(week)), held_out, bought).verdict == "no effect"
+
+
+def test_a_week_whose_scores_were_cleared_out_is_skipped(tmp_path):
+    project = open_shop(tmp_path)
+    publish_week(project)
+    publish_week(project, MONDAY + WEEK)
+    (project.out / str(MONDAY) / "scores.parquet").unlink()
+    assert [week.week for week in grade(project, MONDAY + 2 * WEEK).weeks] == [MONDAY + WEEK]

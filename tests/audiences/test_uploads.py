@@ -94,5 +94,5 @@ def test_a_file_under_the_platforms_minimum_warns(tmp_path):
     write_rows(tmp_path / "contacts.csv", ["id", "mail", "tel"], [("c0900", "", "+16505551212")])
     project = open_shop(tmp_path, audiences=[{"name": "ads", "top": 200}], contacts=CONTACTS)
     publish_week(project)
-    assert "has 1 customers, and the platform needs at least 100" in send(project, "ads", ["meta"])
+    assert "at least 100 customers, and its file has 1." in send(project, "ads", ["meta"])
     assert read_rows(exported(project, "ads.meta.csv"))[0]["phone"] == sha("16505551212")

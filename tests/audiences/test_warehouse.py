@@ -71,7 +71,7 @@ def test_forget_reaches_a_table_that_the_settings_no_longer_name(shop):
     project, stored = shop
     publish_week(project)
     send(project, forms=["database"])
-    assert "1 database row" in forget(open_shop(project.root), "c0002")[0]
+    assert "rows deleted: 1." in forget(open_shop(project.root), "c0002")[0]
     assert stored() == rows(["c0001", "c0003"])
 
 
@@ -94,7 +94,12 @@ def test_a_database_that_is_away_is_a_passing_fault_and_the_send_stays_owed(tmp_
 
 
 @pytest.mark.parametrize(
-    ("url", "message"), [("crm.db", "not a database URL"), ("${UNSET_URL}", "UNSET_URL")]
+    ("url", "message"),
+    [
+        ("crm.db", "not a database URL"),
+        ("sqlite:///no/such/folder.db", "cannot be used"),
+        ("${UNSET_URL}", "UNSET_URL"),
+    ],
 )
 def test_a_wrong_url_is_named(tmp_path, url, message):
     project = open_shop(tmp_path, delivery={"database": {"url": url}})
