@@ -19,6 +19,10 @@ def prefect_home(project: Project) -> Path:
     return project.history / "prefect"
 
 
+def database_url(database: Path) -> str:
+    return f"sqlite+aiosqlite:///{quote(str(database))}"
+
+
 def server_log(project: Project, role: str) -> Path:
     return project.logs / f"prefect-{role}.log"
 
@@ -39,7 +43,7 @@ def running_server(
         "PREFECT_API_REQUEST_TIMEOUT": str(STARTUP_SECONDS),
     }
     server = client | {
-        "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{quote(str(database))}",
+        "PREFECT_SERVER_DATABASE_CONNECTION_URL": database_url(database),
         "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": str(role == "scheduler"),
         "PREFECT_SERVER_UI_ENABLED": str(role == "scheduler"),
         "PREFECT_SERVER_UI_API_URL": url,

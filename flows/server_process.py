@@ -9,6 +9,7 @@ from pathlib import Path
 
 from weekcast.core.children import end_with_parent
 from weekcast.core.stored import created_whole
+from weekcast.flows.prefect_server import database_url
 
 
 def main(descriptor: str, database: str, role: str) -> None:
@@ -36,7 +37,7 @@ def _create_database(path: Path) -> None:
         await database.create_db()
         await (await database.engine()).dispose()
 
-    with temporary_database_config(AioSqliteConfiguration(f"sqlite+aiosqlite:///{path}")):
+    with temporary_database_config(AioSqliteConfiguration(database_url(path))):
         asyncio.run(migrate())
 
 

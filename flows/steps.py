@@ -10,6 +10,10 @@ Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
 
 
+def announce(name: str) -> None:
+    say(name[0].upper() + name[1:])
+
+
 class Steps:
     """Runs steps directly, for commands that publish nothing."""
 
@@ -21,11 +25,11 @@ class Steps:
         *arguments: Arguments.args,
         **options: Arguments.kwargs,
     ) -> Returned:
-        say(name.capitalize())
+        announce(name)
         return work(*arguments, **options)
 
     def by_bucket(
         self, name: str, step: Callable[[Bucket], Outcome], buckets: Iterable[Bucket]
     ) -> list[Outcome]:
-        say(name.capitalize())
+        announce(name)
         return in_turn(name, step, buckets)

@@ -16,7 +16,7 @@ from weekcast.core.progress import say
 from weekcast.core.project import Project
 from weekcast.core.secrets import redact
 from weekcast.core.settings.base import reveal
-from weekcast.flows.steps import Arguments, Returned, Steps
+from weekcast.flows.steps import Arguments, Returned, Steps, announce
 
 RETRY_SECONDS = [2.0, 5.0, 15.0, 40.0]
 
@@ -33,13 +33,13 @@ class TaskSteps(Steps):
         *arguments: Arguments.args,
         **options: Arguments.kwargs,
     ) -> Returned:
-        say(name[0].upper() + name[1:])
+        announce(name)
         return cast(Returned, _task_named(name)(partial(work, *arguments, **options)))
 
     def by_bucket(
         self, name: str, step: Callable[[Bucket], Outcome], buckets: Iterable[Bucket]
     ) -> list[Outcome]:
-        say(name.capitalize())
+        announce(name)
         jobs = [partial(step, bucket) for bucket in buckets]
         if self.cluster is None:
             return [_task_named(name)(job) for job in jobs]
@@ -87,7 +87,7 @@ def _connect(cluster: Any, address: str) -> None:
 
 def _is_passing(task: Task[..., Any], task_run: TaskRun, state: State[Any]) -> bool:
     if is_passing := isinstance(state.data, PassingFaultError):
-        say(f"{describe_failure(state.data)}")
+        say(describe_failure(state.data))
     return is_passing
 
 

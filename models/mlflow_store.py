@@ -18,7 +18,9 @@ ARTIFACTS = "/.weekcast/history/mlflow/artifacts"
 
 
 def sqlite_uri(database: Path) -> str:
-    return f"sqlite:///{quote(str(database))}"
+    path = quote(str(database))
+    # For plain `sqlite:` MLflow makes the file's folders, and would take the escapes literally.
+    return f"sqlite{'' if path == str(database) else '+pysqlite'}:///{path}"
 
 
 def artifact_root(project: Project) -> str:

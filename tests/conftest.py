@@ -17,6 +17,7 @@ from weekcast.flows.prefect_server import flush_reports, running_server
 go_offline()
 for team_server in ("PREFECT_API_URL", "PREFECT_API_KEY", "MLFLOW_TRACKING_URI"):
     os.environ.pop(team_server, None)
+os.environ["PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS"] = "3"
 os.environ["PREFECT_HOME"] = tempfile.mkdtemp(prefix="weekcast-prefect-")
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)

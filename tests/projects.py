@@ -3,6 +3,7 @@
 import csv
 from datetime import date
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import yaml
 
@@ -56,4 +57,6 @@ def rewrite_events(project, change):
 
 
 def scores_of(project, week=LAST_MONDAY):
-    return pq.read_table(project.out / str(week) / "scores.parquet")
+    table = pq.read_table(project.out / str(week) / "scores.parquet")
+    # Whether a column is declared not null varies with the number of buckets.
+    return pa.table(table.columns, table.column_names)

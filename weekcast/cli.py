@@ -57,6 +57,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("\nInterrupted. Published weeks are untouched.", file=sys.stderr)
         return INTERRUPTED
+    except BrokenPipeError:
+        # Whoever read the output, such as `head`, has had enough.
+        return 0
     except Exception as error:
         print(describe_failure(error), file=sys.stderr)
         return error.exit_status if isinstance(error, WeekcastError) else 1

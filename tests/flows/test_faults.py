@@ -82,6 +82,7 @@ def test_the_embedded_server_ends_with_a_killed_or_interrupted_run(tmp_path):
     assert record.published_weeks(project) == []
 
     assert flows.weekly(project.root, W3).state == "published"
+    assert list(tmp_path.iterdir()) == [project.root]
 
 
 def test_a_full_disk_is_named_and_loses_nothing(new_shop, prefect, tmp_path, capfd):
