@@ -21,6 +21,7 @@ from benchmarks.faults_logs import (
     demo_shop,
     real_logs,
     referee_shop,
+    uneven_orders,
     with_growth,
     with_promotion,
 )
@@ -56,7 +57,7 @@ def run_trials(options: argparse.Namespace, scratch: Path) -> Iterator[Trial]:
     shops = [demo_shop(scratch, 10_000, seed=seed)]
     if not options.quick:
         shops.append(referee_shop(options.data, scratch, 20_000, seed))
-    logs = [*real_logs(options.data), *shops]
+    logs = [*real_logs(options.data), *shops, uneven_orders(seed)]
     if "clean" in parts:
         for log in (*logs, *(busy for shop in shops for busy in eventful(shop, seed))):
             yield from clean_trials(log, scratch / "clean")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
 
 from weekcast.core.project import Project
 from weekcast.core.settings import parse_settings
@@ -90,6 +91,23 @@ def referee_shop(data: Path, scratch: Path, customers: int, seed: int) -> Log:
     path = scratch / "shop.parquet"
     runpy.run_path(str(data / "referee/shop.py"))["write_shop"](str(path), customers, 30, seed)
     return Log(f"referee's shop, {customers:,}", pd.read_parquet(path))
+
+
+def uneven_orders(seed: int, customers: int = 20_000, weeks: int = 40) -> Log:
+    """Orders alone, about 2,000 a week, on days that swing by a sixth and in weeks that wander."""
+    random, days = np.random.default_rng(seed), 7 * weeks
+    wander = lfilter([0.04], [1, -0.9], random.normal(size=days))
+    level = np.exp(wander + 0.1 * random.standard_t(5, days))
+    counts = random.poisson(300 * level * np.resize([1, 0.9, 0.9, 1, 1.2, 1.4, 0.7], days))
+    appetite = random.gamma(0.6, size=customers)
+    who = random.choice(customers, counts.sum(), p=appetite / appetite.sum())
+    rows = {
+        "customer_id": (who + 100_000).astype(str),
+        "timestamp": pd.date_range(START, periods=days).repeat(counts),
+        "event": "purchase",
+        "amount": random.lognormal(3.5, 0.9, len(who)).round(2),
+    }
+    return Log("uneven orders, 20,000", pd.DataFrame(rows))
 
 
 def during(rows: pd.DataFrame, first: date, days: int) -> pd.Series:

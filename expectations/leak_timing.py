@@ -15,7 +15,7 @@ from weekcast.expectations.baseline import Flags, chart, quantile, ratio
 from weekcast.expectations.measure import Finding, Measure
 from weekcast.expectations.swaps import rank
 from weekcast.features.feed_profile import Floats
-from weekcast.features.panel import Panel, Track
+from weekcast.features.panel import Panel, SourcePanel, Track
 
 REMEDY = (
     "Export its values as they were at each known_at, add it to features.exclude, or list it "
@@ -45,6 +45,33 @@ def timing_measures(panel: Panel, track: Track) -> Iterator[Measure]:
         week = min(week, len(panel.weeks) - 4)
         yield from _counts_the_future(panel, track, week)
         yield from _dates_the_future(panel, track, week)
+
+
+def overwritten_measures(panel: Panel, table: SourcePanel) -> Iterator[Measure]:
+    """Where an update overwrites a customer's row, a past Monday finds only those never updated
+    since: having a row then means not coming back.
+    """
+    week = max(0, len(panel.weeks) - 6)
+    has_row = ~np.isnan(table.ages)
+    for total, deed in (("orders", "bought"), ("events", "came")):
+        totals = panel.totals[total]
+        regular = (totals[week] > 0) & has_row[-1]
+        came_back = totals[-1] > totals[week]
+        having, lacking = (came_back[regular & rows] for rows in (has_row[week], ~has_row[week]))
+        if (
+            min(len(having), lacking.sum()) < FEWEST_CASES
+            or 2 * regular.sum() < (totals[week] > 0).sum()
+        ):
+            continue
+        name = table.source.name
+        finding = Finding(
+            f"{name} knows the future: of the customers with a row on {panel.weeks[week]}, "
+            f"{wording.share(having.mean())} {deed} again, and of those without one, "
+            f"{wording.share(lacking.mean())}. Updates seem to overwrite earlier rows.",
+            "Keep every export in a folder, so that past values survive, and run again",
+        )
+        if lacking.mean() > 0.7:
+            yield Measure(f"leak.{name}", having.mean(), finding, low=0.01)
 
 
 def _moves_early(panel: Panel, track: Track) -> Iterator[Measure]:

@@ -14,7 +14,7 @@ from weekcast.core.settings.outside import FeatureQuery
 from weekcast.core.weeks import DAY
 from weekcast.expectations import wording
 from weekcast.expectations.leak_experiments import recomputed_measures, training_measures
-from weekcast.expectations.leak_timing import timing_measures
+from weekcast.expectations.leak_timing import overwritten_measures, timing_measures
 from weekcast.expectations.measure import Finding, Measure
 from weekcast.expectations.remembered import figures_of, remembered_measures
 from weekcast.expectations.suite import broken
@@ -57,8 +57,7 @@ def failed_outside(
     leaks = [
         measure
         for source in panel.sources
-        for measure in _leak_measures(db, project, store, panel, source)
-        if measure.name.removeprefix("leak.") in suspects or source.source.is_query
+        for measure in _leak_measures(db, project, store, panel, source, suspects)
     ]
     faults = [m for source in panel.sources for m in _fault_measures(project, panel, source)]
     faults += remembered_measures(project, _figures_before(earlier), figures, earlier)
@@ -83,7 +82,12 @@ def _figures_before(earlier: list[Run]) -> Mapping[str, float]:
 
 
 def _leak_measures(
-    db: Connection, project: Project, store: EventStore, panel: Panel, part: SourcePanel
+    db: Connection,
+    project: Project,
+    store: EventStore,
+    panel: Panel,
+    part: SourcePanel,
+    suspects: set[str],
 ) -> Iterator[Measure]:
     source = part.source
     if isinstance(source.settings, FeatureQuery):
@@ -92,8 +96,10 @@ def _leak_measures(
         for week in panel.weeks[:-1][-5:][:1]:
             yield from recomputed_measures(db, query, source, week)
     else:
+        yield from overwritten_measures(panel, part)
         for track in part.tracks:
-            yield from timing_measures(panel, track)
+            if track.name in suspects:
+                yield from timing_measures(panel, track)
 
 
 def _fault_measures(project: Project, panel: Panel, part: SourcePanel) -> Iterator[Measure]:

@@ -1,7 +1,7 @@
 """Faults that show as a jump in a share: of missing ids, repeated rows, odd amounts, blanks."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -23,7 +23,7 @@ class Share:
     remedy: str
     harmed: float | Floats
     """The part of what is usually sound that must be hit before it matters."""
-    surprise: float = SURPRISE
+    surprise: float | Floats = field(default_factory=lambda: SURPRISE)
     loses_events: bool = False
     """Whether the rows hit are lost to their customers' features and labels."""
     detail: Callable[[Sequence[int]], str] = lambda _: ""

@@ -1,6 +1,7 @@
 """Are the features fit to train on and to score from?"""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -9,23 +10,30 @@ from weekcast.core.database import Connection, connect, parquet
 from weekcast.core.project import Project
 from weekcast.core.results.checks import Check
 from weekcast.core.results.run import Run
+from weekcast.expectations import wording
 from weekcast.expectations.measure import Finding, Measure
 from weekcast.expectations.outside import PASSES, failed_outside
 from weekcast.expectations.suite import broken, in_order, own_checks, own_expectations, verdicts
 from weekcast.features.feature import Feature, Snapshots
 from weekcast.features.outside import has_outside
+from weekcast.features.snapshots import model_features
 from weekcast.sources.store import EventStore
+
+VARIED = 0.02
+LARGEST = 1e15
+"""Beyond any count, amount or date: such a value is an id in the wrong column."""
 
 
 def check_snapshots(
     project: Project, store: EventStore, snapshots: Snapshots, earlier: list[Run]
 ) -> list[Check]:
-    passes = {"features": f"All {len(snapshots.features)} features are finite numbers or labels."}
+    used = replace(snapshots, features=model_features(project, snapshots.features))
+    passes = {"features": f"All {len(used.features)} features have plausible values."}
     notes: list[Check] = []
     own = own_expectations(project, "features")
     with connect(project) as db:
-        profile = _profile(db, snapshots, in_full=bool(own))
-        failed = broken(list(_measures(profile)))
+        profile = _profile(db, used, in_full=bool(own))
+        failed = broken([*_freaks(profile), *_flat(db, used, profile)])
         if has_outside(project):
             outside, joined = failed_outside(db, project, store, snapshots, earlier)
             failed, passes, notes = failed + outside, passes | PASSES, [joined]
@@ -51,12 +59,31 @@ def _profile(db: Connection, snapshots: Snapshots, *, in_full: bool) -> pd.DataF
     return profile
 
 
-def _measures(profile: pd.DataFrame) -> Iterator[Measure]:
-    """The feed's checks guard the levels of the built-in features, and name the cause."""
+def _flat(db: Connection, snapshots: Snapshots, profile: pd.DataFrame) -> Iterator[Measure]:
+    """Only a warning: the feed's checks guard the built-in features, and can name the cause."""
+    built_in = [feature.name for feature in snapshots.features if feature.origin == "events"]
+    flat = profile[profile["feature"].isin(built_in) & (profile["min"] == profile["max"])]
+    if flat.empty or not snapshots.labelled:
+        return
+    differs = (
+        f"weighted_avg(({n} <> {v})::int, weight)" for n, v in flat[["feature", "min"]].values
+    )
+    [shares] = db.execute(
+        f"select {', '.join(differs)} from {parquet(*snapshots.labelled)}"
+    ).fetchall()
+    varied = [n for n, share in zip(flat["feature"], shares, strict=True) if (share or 0) > VARIED]
+    finding = Finding(
+        f"{len(varied)} features that varied in past weeks are the same for every customer on "
+        f"{snapshots.as_of}, so the scores know less than usual: {wording.some(varied)}."
+    )
+    yield Measure("features.flat", len(varied), finding, high=0, severity="warn")
+
+
+def _freaks(profile: pd.DataFrame) -> Iterator[Measure]:
     sizes = profile[["min", "max"]].abs().max(axis=1).fillna(0)
     for name, size in zip(profile["feature"], sizes, strict=True):
         finding = Finding(
             f"{name} reaches {size:.3g}, which no real customer does.",
-            "Look for a freak amount or date in the export, and run again",
+            "Correct it at its source or add it to features.exclude, and run again",
         )
-        yield Measure(f"features.{name}", size, finding, high=1e13)
+        yield Measure(f"features.{name}", size, finding, high=LARGEST)

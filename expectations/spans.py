@@ -16,8 +16,8 @@ SPANS = [(first, first + length) for length in range(1, 8) for first in range(8 
 COVERS = np.array([[first <= day < end for first, end in SPANS] for day in range(7)], float)
 LENGTHS = COVERS.sum(axis=0)
 WHOLE_WEEK = len(SPANS) - 1
-SURPRISE = 5.0
-"""In standard deviations. Real days have heavy tails, and a week holds many spans and events."""
+SURPRISE = np.maximum(4, 5.5 - LENGTHS / 2)
+"""In standard deviations, by span. Single days have heavy tails, and a week holds many of them."""
 NORMAL_QUINTILE, NORMAL_TWENTIETH = 0.8416, 1.6449
 
 
@@ -54,7 +54,7 @@ def falls(baseline: Baseline, seen: Floats, usual: Floats, people: Floats, slack
     return Spans(seen[:, -1], usual[:, -1], noise, change[:, -1])
 
 
-def fewest(spans: Spans, share: float | Floats, surprise: float = SURPRISE) -> Floats:
+def fewest(spans: Spans, share: float | Floats, surprise: float | Floats = SURPRISE) -> Floats:
     """The lowest count allowed. A fall to `share` of the usual is large enough to matter."""
     by_noise = (1 - surprise * spans.noise / 2).clip(0) ** 2
     # One less, or a rare event's empty days would look surprising.
@@ -73,7 +73,7 @@ def rises(baseline: Baseline, shares: Floats, usual: Floats, people: Floats) -> 
     return Spans(seen[:, -1], usual[:, -1], noise, change[:, -1])
 
 
-def highest(spans: Spans, harmed: float | Floats, surprise: float = SURPRISE) -> Floats:
+def highest(spans: Spans, harmed: float | Floats, surprise: float | Floats = SURPRISE) -> Floats:
     """The highest share allowed. It matters once `harmed` of what is usually sound is not."""
     by_noise = np.sin(np.minimum(_angle(spans.usual) + surprise * spans.noise, np.pi) / 2) ** 2
     return np.asarray(np.fmin(np.maximum(by_noise, spans.usual + harmed * (1 - spans.usual)), 1))

@@ -17,9 +17,9 @@ from weekcast.expectations.tracks import REMEDY, signed_log
 from weekcast.features.feed_profile import Floats
 from weekcast.features.panel import Track
 
-USUALLY_APART = 1.15
+USUALLY_APART, FAR_APART = 1.15, 5
 NOW_CROSSED = 0.9
-"""Two columns' distance from each other's last values, over that from their own."""
+"""A column's distance from the other's last values, over that from its own."""
 STEADY = 0.6
 MOST_ROWS = 5_000
 
@@ -37,11 +37,10 @@ def swap_measures(weeks: list[date], tracks: list[Track], rows: Flags) -> Iterat
         apart = np.array([_distances(alike, week, rows[week]) for week in judged])
         own = np.diagonal(apart, axis1=1, axis2=2)
         # The small term keeps columns that never change apart.
-        crossed = (apart + apart.transpose(0, 2, 1) + 1e-6) / (
-            own[:, :, None] + own[:, None, :] + 1e-6
-        )
-        usually = quantile(np.moveaxis(crossed[:-1], 0, -1), 0.25)
-        now = np.where(usually > USUALLY_APART, crossed[-1], np.inf)
+        one_way = (apart + 1e-6) / (own[:, :, None] + 1e-6)
+        both_ways = one_way, one_way.transpose(0, 2, 1)
+        usually = quantile(np.moveaxis(np.minimum(*both_ways)[:-1], 0, -1), 0.25)
+        now = np.where(usually > USUALLY_APART, np.maximum(*both_ways)[-1], np.inf)
         for first, second in enumerate(now.argmin(axis=1)):
             if now[second].argmin() == first and np.isfinite(now[first, second]):
                 pair = alike[first], alike[second]
@@ -49,7 +48,7 @@ def swap_measures(weeks: list[date], tracks: list[Track], rows: Flags) -> Iterat
                     f"feature.{pair[0].name}",
                     now[first, second],
                     partial(_swapped, days, judged, *pair),
-                    low=min(NOW_CROSSED, 1.5 / np.sqrt(usually[first, second]) + 0.3),
+                    low=NOW_CROSSED if usually[first, second] < FAR_APART else NOW_CROSSED / 2,
                 )
 
 

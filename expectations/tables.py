@@ -90,14 +90,21 @@ def _partial_refresh(panel: Panel, table: SourcePanel, closed_days: int) -> Iter
     was_refreshed = fresh > 0.02 * np.nanmax(fresh, initial=0)
     if not was_refreshed[-1]:
         return
+    name, lead = table.source.name, f"{table.source.name} has lost coverage"
+    for total, who in (("orders", "buyers"), ("events", "active customers")):
+        acted = np.diff(panel.totals[total], axis=0, prepend=np.nan) > 0
+        reached = weekly.share_by_week(fresh_rows(table), acted & was_refreshed[:, None])
+        what = f"of the week's {who} got a new row"
+        explain = partial(weekly.finding, panel.weeks, reached, what, lead, MATCH)
+        low = weekly.lowest_share(reached, acted[-1].sum(), 0.7)
+        if weekly.usual(reached) > 0.7:
+            yield Measure(f"table.{name}", reached[-1], explain, low=low)
     # Where only those who did something get a new row, their number follows the trade.
     active = (np.diff(panel.totals["events"], axis=0, prepend=np.nan) > 0).sum(axis=1)[1:]
     is_snapshot = weekly.usual(np.where(was_refreshed, fresh, np.nan)) > 0.9
     trade = 1.0 if is_snapshot else min(1, active[-1] / max(np.median(active), 1))
-    kept = 0.85 if is_snapshot else 0.65 * trade * (1 - closed_days / 7)
+    kept = 0.85 if is_snapshot else 0.5 * trade * (1 - closed_days / 7)
     fresh = np.where(was_refreshed, fresh, np.nan)
-    name = table.source.name
-    lead = f"{name} has lost coverage"
     yield Measure(
         f"table.{name}",
         fresh[-1],

@@ -14,6 +14,7 @@ from weekcast.expectations.baseline import Baseline, Flags, ratio, weekly_levels
 from weekcast.expectations.measure import Finding, Measure
 from weekcast.expectations.spans import (
     LENGTHS,
+    SURPRISE,
     WHOLE_WEEK,
     Spans,
     by_span,
@@ -26,8 +27,13 @@ from weekcast.features.feed_profile import FEED, Floats
 FALL = 0.7
 FALL_OF_CUSTOMERS = np.where(LENGTHS == 1, 0.4, 0.65)
 """One slow day is as likely a holiday."""
+BUSY_WEEK = 800
+SURPRISE_OF_A_BUSY_FEED = np.where(LENGTHS == 1, 5, np.where(LENGTHS < 4, 3, 2.5))
+"""It is one series among many, with no other to be compared with, and its fall costs the most."""
 BELOW_QUIET = 0.85
 DEEPER_THAN_A_SEASON = 0.3
+DOMINANT = 0.95
+"""An event with this share of the rows is as good as the feed."""
 DRIFT = 1.3
 DRIFT_SURPRISE = 4.0
 FEWEST_GAPS_OF_A_BURSTY_EVENT = 3
@@ -77,13 +83,13 @@ class Volume:
         to_blame[1:] |= self.row_level[1:] < 0.2 * self.row_level[FEED]
         to_blame &= ~self.is_bursty[:, None]
         views = (
-            (self.by_depth, FALL + 0.1, few_rows & (self.row_level < FALL)),
-            (self.by_mix, FALL, few_rows),
-            (self.by_customers, FALL_OF_CUSTOMERS, few_customers),
+            (self.by_depth, fewest(self.by_depth, FALL + 0.1), few_rows & (self.row_level < FALL)),
+            (self.by_mix, fewest(self.by_mix, FALL), few_rows),
+            (self.by_customers, self._fewest_customers(), few_customers),
         )
         measures = []
-        for spans, share, is_low in views:
-            lows = np.where(is_low & to_blame, fewest(spans, share), -1)
+        for spans, bounds, is_low in views:
+            lows = np.where(is_low & to_blame, bounds, -1)
             for event, span in enumerate(spans.worst(spans.seen < lows)):
                 if lows[event, span] > 0:
                     order = (event != FEED, -self._lost(event, span).sum())
@@ -112,11 +118,17 @@ class Volume:
 
     def too_thin(self) -> list[str]:
         """The events that could halve for a whole week and stay within every bound."""
-        is_guarded = np.zeros(len(self.events), bool)
-        for spans in (self.by_customers, self.by_mix):
-            is_guarded |= (fewest(spans, FALL) > spans.usual / 2)[:, WHOLE_WEEK]
+        by_mix = fewest(self.by_mix, FALL) > self.by_mix.usual / 2
+        by_customers = self._fewest_customers() > self.by_customers.usual / 2
+        is_guarded = (by_mix | by_customers)[:, WHOLE_WEEK]
         is_thin = (~is_guarded | self.is_bursty) & (np.nansum(self.rows, axis=(1, 2)) > 0)
         return [self.events[event] for event in np.flatnonzero(is_thin) if event != FEED]
+
+    def _fewest_customers(self) -> Floats:
+        weekly = self.by_customers.usual[:, WHOLE_WEEK]
+        is_the_feed = (weekly >= BUSY_WEEK) & (weekly >= DOMINANT * weekly[FEED])
+        surprise = np.where(is_the_feed[:, None], SURPRISE_OF_A_BUSY_FEED, SURPRISE)
+        return fewest(self.by_customers, FALL_OF_CUSTOMERS, surprise)
 
     def _set_past_gaps_aside(self, people: Floats) -> Flags:
         """An old outage must not pass for noise. An event with many is bursty by nature."""
@@ -142,7 +154,9 @@ class Volume:
         seen, usual = by_span(self.rows[1:, -1]), by_span((self.usual_rows + 0 * self.rows)[1:, -1])
         worst = (usual - seen).argmax(axis=0), np.arange(len(LENGTHS))
         rest = ratio(seen.sum(axis=0) - seen[worst], usual.sum(axis=0) - usual[worst])
-        return np.asarray(rest < (1 + ratio(seen[worst], usual[worst])) / 2) | (len(seen) == 1)
+        is_telling = usual[worst] < DOMINANT * usual.sum(axis=0)
+        fell_too = rest < (1 + ratio(seen[worst], usual[worst])) / 2
+        return np.asarray(is_telling & fell_too | (len(seen) == 1))
 
     def _lost(self, event: int, span: int) -> Floats:
         """By day of the span, as a share of a usual week."""
@@ -152,7 +166,7 @@ class Volume:
 
     def _measure(self, spans: Spans, event: int, span: int, low: float) -> Measure:
         level = self.row_level[event, span]
-        may_be_seasonal = event == FEED and spans is self.by_customers
+        may_be_seasonal = spans is self.by_customers
         lost = self._lost(event, span) * (not may_be_seasonal or level < DEEPER_THAN_A_SEASON)
         return Measure(
             self._name("volume", event),
@@ -184,7 +198,7 @@ class Volume:
             gain = wording.number(gained[heir])
             cause += f" It seems renamed to {self.events[heir]}, which gained {gain} a day."
             remedy = "Give it one name throughout the export and run again"
-        elif event == FEED:
+        elif event == FEED or (seen and self.row_level[FEED, span] < FALL):
             remedy += ", list the days under checks.closures if they were a holiday"
         elif not seen:
             remedy += ", list it under checks.retired_events if it is gone for good"

@@ -35,7 +35,10 @@ def measure_losses(baseline: Baseline) -> Losses:
     # An export that ends early ends within a day.
     gone |= {min(gap.days) - DAY for gap in gaps if gap.name == "stale"}
     volume = Volume(baseline, np.array([day in gone for day in baseline.days]))
-    return Losses([*id_measures(baseline), *gaps, *volume.measures()], volume)
+    falls = list(volume.measures())
+    # When the main event stops, the others alone can make a day look empty.
+    main = [fall for fall in falls if fall.event == baseline.profile.events[1] and not fall.seen]
+    return Losses([*id_measures(baseline), *main, *gaps, *falls], volume)
 
 
 def root_causes(failed: Sequence[Measure]) -> list[Measure]:

@@ -8,10 +8,11 @@ import numpy as np
 from weekcast.expectations import wording
 from weekcast.expectations.baseline import Flags, chart, quantile, ratio
 from weekcast.expectations.measure import Finding
-from weekcast.expectations.spans import SURPRISE
 from weekcast.features.feed_profile import Floats
 
 FEWEST_ROWS = 15
+SURPRISE = 5
+"""In standard deviations."""
 MAD_TO_DEVIATION = 1.4826
 
 

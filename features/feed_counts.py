@@ -103,24 +103,27 @@ def _count_visits(
     db: Connection, store: EventStore, sample: Sample, bucket: int, folder: Path
 ) -> None:
     events = store.rows(bucket)
-    kept = "true"
+    # DuckDB's own hash, since MD5 would double the cost. It is fixed for a version of DuckDB, and
+    # another sample moves a verdict no more than noise does.
+    is_drawn = kept = f"(hash(customer_id) >> 32) % {sample.every} = 0"
     if sample.events:
-        kept = f"n is not null or event not in ({', '.join(map(literal, sample.events))})"
+        kept += f" or event not in ({', '.join(map(literal, sample.events))})"
     db.execute(f"""
-        create or replace temp table customers as
-        select (row_number() over ())::int as n, *, {ID_SHAPE} as shape
-        from (select customer_id, min(known_from) as first_known from {events} group by all)
-        where md5_number_upper(customer_id) % {sample.every} = 0;
-
         create or replace temp table visits as
-        select any_value(n) as n, day, event, {KNOWN}, sum(copies)::int as rows,
+        select customer_id, day, event, {KNOWN}, sum(copies)::int as rows,
                count(*)::int as distinct_rows, count(*) filter (copies > 1)::int as repeated_rows
         from (
-            select hash(customer_id) as customer, n, time::date as day, event, {KNOWN},
+            select customer_id, time::date as day, event, {KNOWN},
                    hash(time, amount, item, order_id, session), count(*) as copies
-            from {events} left join customers using (customer_id) where {kept} group by all
+            from {events} where {kept} group by all
         )
-        group by customer, day, event, {KNOWN};
+        group by all;
+
+        create or replace temp table customers as
+        select *, {ID_SHAPE} as shape from (
+            select customer_id, min(known_from) as first_known from visits where {is_drawn}
+            group by all
+        );
     """)
     cap = MOST_ROWS_A_VISIT
     queries = {
@@ -135,8 +138,11 @@ def _count_visits(
             select day, {KNOWN}, shape, count(*) as customers,
                    count(*) filter (first_known <= day) as "returning",
                    sum(rows)::double as rows, max(rows) as busiest
-            from (select n, day, {KNOWN}, sum(rows) as rows from visits group by all)
-            join customers using (n) group by all""",
+            from (
+                select customer_id, day, {KNOWN}, sum(rows) as rows from visits where {is_drawn}
+                group by all
+            )
+            join customers using (customer_id) group by all""",
         "amounts": f"""
             select time::date as day, {KNOWN},
                    floor({BINS_PER_DECADE} * log10(amount::double))::int as bin, count(*) as rows
