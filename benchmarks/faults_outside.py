@@ -1,6 +1,6 @@
 """Broken and leaking outside features, and honest ones that must pass."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -13,6 +13,7 @@ from benchmarks.faults_feed import Trial, change, drop
 from benchmarks.faults_logs import Log, during
 from weekcast.core.project import Project
 from weekcast.core.results.checks import Check, blocking
+from weekcast.core.results.run import Run
 from weekcast.core.settings import parse_settings
 from weekcast.core.weeks import DAY, WEEK, mondays
 from weekcast.expectations.snapshots import check_snapshots
@@ -86,8 +87,8 @@ class Crm:
         bought = pd.MultiIndex.from_arrays([orders.customer_id, sunday])
         return self.honest.set_index(["customer_id", "known_at"]).index.isin(bought)
 
-    def checks(self, table: Rows | None = None, sql: str = "") -> list[Check]:
-        further: dict[str, object] = {"model": self.base.settings.model.model_dump()}
+    def project(self, table: Rows | None, sql: str = "", **further: object) -> Project:
+        further["model"] = self.base.settings.model.model_dump()
         if table is not None:
             table.drop(columns="last_seen", errors="ignore").to_parquet(self.folder / "crm.parquet")
             timing = {"known_at": "known_at"} if "known_at" in table else {"static": True}
@@ -96,9 +97,18 @@ class Crm:
         if sql:
             (self.folder / "own.sql").write_text(sql)
             further["feature_sql"] = ["own.sql"]
-        project = Project(self.folder, parse_settings(self.log.settings(**further)))
+        return Project(self.folder, parse_settings(self.log.settings(**further)))
+
+    def checks(
+        self,
+        table: Rows | None = None,
+        sql: str = "",
+        earlier: Sequence[Run] = (),
+        **further: object,
+    ) -> list[Check]:
+        project = self.project(table, sql, **further)
         joined = join_outside(project, self.store, self.snapshots)
-        return check_snapshots(project, self.store, joined, [])
+        return check_snapshots(project, self.store, joined, list(earlier))
 
     def trial(
         self, group: str, fault: str, cause: tuple[str, ...], table: Rows | None, sql: str = ""

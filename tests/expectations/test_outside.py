@@ -1,0 +1,88 @@
+from datetime import date
+
+import numpy as np
+import pytest
+
+from benchmarks.faults_feed import published
+from benchmarks.faults_outside import BREAKS, ORDERS_SQL, Crm
+from weekcast.core.results.checks import blocking
+from weekcast.core.weeks import WEEK
+
+MONDAY = date(2025, 4, 14)
+
+
+@pytest.fixture(scope="module")
+def crm(shop, tmp_path_factory):
+    return Crm(shop, MONDAY, tmp_path_factory.mktemp("crm"))
+
+
+def names(checks):
+    return [check.name for check in blocking(checks)]
+
+
+def test_an_honest_table_and_query_pass(crm):
+    checks = crm.checks(crm.honest, ORDERS_SQL.format("and time < $as_of"))
+    assert {check.status for check in checks} == {"pass"}
+
+
+def test_a_very_strong_honest_feature_passes(crm):
+    score = 2.1 * crm.foresight() + np.random.default_rng(0).normal(size=len(crm.honest))
+    assert names(crm.checks(crm.honest[["customer_id", "known_at"]].assign(intent=score))) == []
+
+
+# The benchmark also tries the milder strengths.
+@pytest.mark.parametrize("fault", [fault for fault in BREAKS if "," not in fault])
+def test_a_broken_feature_is_named_first(crm, fault):
+    inject, share, cause = BREAKS[fault]
+    table = crm.honest
+    hit = table.known_at == table.known_at.max()
+    checks = crm.checks(inject(table, hit & (np.random.default_rng(0).random(len(hit)) < share)))
+    assert names(checks)[0].startswith(cause)
+    assert "C10" not in "".join(check.model_dump_json() for check in checks)
+
+
+@pytest.mark.parametrize(("column", "words"), [("orders", "lifetime"), ("last_order", "very day")])
+def test_values_taken_at_export_time_are_a_leak(crm, column, words):
+    [check] = blocking(crm.checks(crm.at(MONDAY + WEEK)[["customer_id", column]]))
+    assert check.name == f"leak.crm_{column}"
+    assert words in check.message
+
+
+def test_a_table_stamped_a_week_early_is_a_leak_unless_trusted(crm):
+    table = crm.weekly(days_early=7)[["customer_id", "known_at", "orders", "age"]]
+    assert names(crm.checks(table)) == ["leak.crm_orders"]
+    assert names(crm.checks(table, checks={"trusted_features": ["crm_ord*"]})) == []
+
+
+def test_rows_overwritten_in_place_are_a_leak(crm):
+    today = crm.at(MONDAY)
+    assert names(crm.checks(today.assign(known_at=today.last_seen)))[0] == "leak.crm"
+
+
+def test_a_feature_that_knows_only_past_weeks_futures_is_a_leak(crm):
+    table = crm.honest[["customer_id", "known_at"]]
+    knows = crm.foresight() & (table.known_at < table.known_at.max())
+    score = 3 * knows + np.random.default_rng(0).normal(size=len(table))
+    [check] = blocking(crm.checks(table.assign(intent=score)))
+    assert check.name == "leak.crm_intent"
+    assert "the mean score" in check.message
+
+
+def test_sql_without_a_cutoff_is_a_leak(crm):
+    [check] = blocking(crm.checks(sql=ORDERS_SQL.format("")))
+    assert check.name == "leak.own_orders"
+    assert "time < $as_of" in check.message
+
+
+def test_a_table_that_matches_nobody_blocks(crm):
+    traits = crm.at(MONDAY)[["customer_id", "age"]]
+    assert names(crm.checks(traits.assign(customer_id="x" + traits.customer_id))) == ["table.crm"]
+
+
+def test_a_static_table_is_held_to_the_last_run(crm, shop, tmp_path):
+    traits = crm.at(MONDAY)[["customer_id", "age", "region"]]
+    before = Crm(shop, MONDAY - WEEK, tmp_path)
+    earlier = [published(before.project(traits), MONDAY - WEEK, before.checks(traits))]
+    assert names(crm.checks(traits, earlier=earlier)) == []
+    for faulty in (traits.assign(age=traits.age * 12), traits.drop(columns="age")):
+        assert names(crm.checks(faulty, earlier=earlier)) == ["feature.crm_age"]

@@ -1,0 +1,114 @@
+from dataclasses import replace
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks.faults_feed import published
+from weekcast.core import record
+from weekcast.core.results.audiences import AudienceSummary
+from weekcast.core.results.checks import Check
+from weekcast.core.results.models import Driver
+from weekcast.core.weeks import WEEK
+from weekcast.expectations.scores import check_scores
+from weekcast.expectations.snapshots import check_snapshots
+from weekcast.features.snapshots import build_snapshots
+from weekcast.models.scoring import forecast_of
+from weekcast.sources.events import read_events
+
+MONDAY = date(2025, 4, 14)
+SOUND = np.sort(np.random.default_rng(0).beta(0.5, 24, 4_000))[::-1]
+
+
+@pytest.fixture(scope="module")
+def week(shop, tmp_path_factory):
+    project = shop.project(tmp_path_factory.mktemp("scores"))
+    return project, build_snapshots(project, read_events(project), MONDAY)
+
+
+def write(path, probabilities, ids=None):
+    ranks = np.arange(len(probabilities))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    columns = {"probability": probabilities, "decile": 1 + ranks * 10 // len(ranks)}
+    pd.DataFrame(
+        {"customer_id": (ranks if ids is None else ids).astype(str), **columns}
+    ).to_parquet(path)
+    return path
+
+
+def failed(week, probabilities, *, ids=None, drivers=(), size=400, earlier=()):
+    project, snapshots = week
+    scores = write(project.root / "scores.parquet", probabilities, ids)
+    forecast = forecast_of(scores, list(drivers))
+    audiences = [AudienceSummary(name="top", size=size, held_out=0, expected_buyers=1)]
+    checks = check_scores(project, snapshots, scores, forecast, None, audiences, list(earlier))
+    return {check.name: check.status for check in checks if check.status != "pass"}
+
+
+def test_sound_scores_pass(week):
+    assert failed(week, SOUND) == {}
+
+
+@pytest.mark.parametrize(
+    ("probabilities", "name"),
+    [
+        (0.02 + 0 * SOUND, "scores.spread"),
+        (SOUND / 4, "scores.mean"),
+        (SOUND**0.6, "scores.mean"),
+        (np.append(SOUND, -0.01), "scores.valid"),
+    ],
+)
+def test_unsound_scores_block(week, probabilities, name):
+    assert failed(week, probabilities) == {name: "block"}
+
+
+def test_a_busy_week_explains_a_higher_mean(week, tmp_path):
+    project, snapshots = week
+    current = pd.read_parquet(snapshots.current[0])
+    current.assign(active_days_7d=current.active_days_7d * 3).to_parquet(tmp_path / "busy.parquet")
+    assert (
+        failed((project, replace(snapshots, current=(tmp_path / "busy.parquet",))), SOUND**0.6)
+        == {}
+    )
+
+
+def test_a_towering_feature_warns(week):
+    drivers = [
+        Driver(feature=name, description="", share=share, direction="raises")
+        for name, share in (("crm_x", 0.7), ("orders", 0.1))
+    ]
+    assert failed(week, SOUND, drivers=drivers) == {"drivers.crm_x": "warn"}
+
+
+def test_the_audience_and_the_ranking_are_held_to_earlier_weeks(week):
+    project = week[0]
+    scores = write(record.week_folder(project, MONDAY - WEEK) / record.SCORES_FILE, SOUND)
+    run = published(
+        project,
+        MONDAY - WEEK,
+        [Check(name="scores.overlap", status="pass", message="", figures={"kept": 0.7})],
+    ).model_copy(
+        update={
+            "forecast": forecast_of(scores, []),
+            "audiences": [AudienceSummary(name="top", size=400, held_out=0, expected_buyers=1)],
+        }
+    )
+    earlier = [run, run]
+    assert failed(week, SOUND, size=600, earlier=earlier) == {}
+    assert failed(week, SOUND, size=3_000, earlier=earlier) == {"audience.top": "block"}
+    shuffled = np.random.default_rng(0).permutation(len(SOUND))
+    assert failed(week, SOUND, ids=shuffled, earlier=earlier) == {"scores.overlap": "block"}
+
+
+def test_freak_and_flat_features_are_reported(week, tmp_path):
+    project, snapshots = week
+    current = pd.read_parquet(snapshots.current[0]).assign(sessions_7d=0.0)
+    current.loc[0, "total_spend"] = np.inf
+    current.to_parquet(tmp_path / "now.parquet")
+    faulty = replace(snapshots, current=(tmp_path / "now.parquet",))
+    checks = check_snapshots(project, read_events(project), faulty, [])
+    assert [(check.name, check.status) for check in checks] == [
+        ("features.total_spend", "block"),
+        ("features.flat", "warn"),
+    ]
