@@ -112,6 +112,13 @@ def one_event(event: str, count: str) -> Iterator[Definition]:
             faded(half_life, count),
             shown=shown,
         )
+    for half_life, prior in ((3, 0.02), (10, 0.2)):
+        yield own(
+            f"intensity_{half_life}d",
+            f"Count of {event} per active day, fading by half every {half_life} days",
+            f"{faded(half_life, count)} / (sum(fade_{half_life}) / 1e6 + {prior})",
+            shown=f"{own.prefix}last_day",
+        )
     yield own(
         "since_order",
         f"Recent {event} with no order after it",

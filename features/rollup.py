@@ -99,7 +99,8 @@ def _write(
         purchase, refund = literal(store.purchase), literal(REFUND)
         write_parquet(
             db,
-            f"from {store.rows(bucket)} where event in ({purchase}, {refund})",
+            f"select * exclude (order_id, session) from {store.rows(bucket)} "
+            f"where list_contains([{purchase}, {refund}], event)",
             folder / "orders.parquet",
         )
         write_parquet(

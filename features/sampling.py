@@ -35,10 +35,6 @@ class Tally:
         wanted = max(FEWEST_OTHERS, OTHERS_PER_BUYER * min(self.buyers, MOST_BUYERS))
         return min(1.0, wanted / max(1, self.customers - self.buyers))
 
-    @property
-    def sampled_rows(self) -> float:
-        return self.buyers * self.buyer_rate + (self.customers - self.buyers) * self.other_rate
-
 
 def tally_bucket(project: Project, rollup: Rollup, weeks: list[date], as_of: date) -> list[Tally]:
     """Weeks in which the bucket has no eligible customer are missing."""

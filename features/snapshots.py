@@ -25,7 +25,7 @@ from weekcast.sources.store import REFUND, EventStore
 
 HELD_BACK_WEEKS = 7
 """Labelled weeks beyond `model.training_weeks`, for validation and test."""
-ROW_BUDGET = 300_000
+ENOUGH_BUYERS = 32_000
 FEWEST_WEEKS = 12
 FAST_PARQUET = "format parquet, compression lz4, dictionary_size_limit 0"
 
@@ -169,8 +169,8 @@ def _label_weeks(project: Project, as_of: date) -> list[date]:
 
 
 def _within_budget(tallies: list[Tally]) -> tuple[Tally, ...]:
-    """A large shop has rows enough in its newest weeks."""
-    while len(tallies) > FEWEST_WEEKS and sum(t.sampled_rows for t in tallies) > ROW_BUDGET:
+    """A large shop has buyers enough in its newest weeks."""
+    while len(tallies) > FEWEST_WEEKS and sum(t.buyers for t in tallies[1:]) > ENOUGH_BUYERS:
         tallies = tallies[1:]
     return tuple(tallies)
 

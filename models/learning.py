@@ -25,7 +25,7 @@ from weekcast.models.reasons import drivers
 from weekcast.models.rows import Rows, encoding_for
 from weekcast.models.spend import fit_spend
 from weekcast.models.split import Split
-from weekcast.models.training import fit_candidate, refit
+from weekcast.models.training import fit_both
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def _train(
     train, validation, test = blocks.values()
     features = model_features(project, snapshots.features)
     encoding = encoding_for(features, train)
-    candidate = fit_candidate(project, encoding, train, validation)
+    candidate, refit = fit_both(project, encoding, train, validation, rows)
     rule = best_rule(validation)
     spend_model, spend = fit_spend(encoding.names, train, validation, test)
 
@@ -88,7 +88,7 @@ def _train(
         shutil.copytree(champion.folder, folder)
     elif gate.decision == "new model":
         folder.mkdir()
-        refit(project, candidate, rows).save(folder)
+        refit.save(folder)
         if spend_model:
             spend_model.save(folder)
         card = Card(

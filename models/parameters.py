@@ -8,14 +8,13 @@ from lightgbm.basic import _ConfigAliases
 from weekcast.core.errors import UsageError
 from weekcast.core.project import Project
 from weekcast.core.settings.operations import ClassWeight
+from weekcast.models.rows import Rows
 
 # With fewer buyers than this, random split points beat the best-looking ones.
 MANY_BUYERS = 15_000
 DEFAULTS = {
     "num_iterations": 600,
     "early_stopping_round": 20,
-    "learning_rate": 0.12,
-    "num_leaves": 10,
     "lambda_l2": 30,
     "feature_fraction": 0.3,
     "bagging_freq": 1,
@@ -28,6 +27,7 @@ FIXED = {
     "metric": "binary_logloss",
     "deterministic": True,
     "force_col_wise": True,
+    "num_threads": 1,
     "verbosity": -1,
 }
 CLASS_WEIGHT_POWER = {"none": 0.0, "sqrt": 0.5, "full": 1.0}
@@ -36,14 +36,20 @@ OWN_WEIGHTS = ("scale_pos_weight", "is_unbalance")
 
 
 def threads(project: Project) -> int:
-    """0 leaves the choice to LightGBM."""
+    """For predicting. 0 leaves the choice to LightGBM."""
     return project.settings.resources.threads or 0
 
 
-def tree_parameters(project: Project, buyers: float, rows: int) -> dict[str, Any]:
-    by_size = {"extra_trees": buyers < MANY_BUYERS, "min_data_in_leaf": min(60, max(5, rows // 50))}
+def tree_parameters(project: Project, train: Rows) -> dict[str, Any]:
+    buyers = int(train.label.sum())
+    by_size = {
+        "extra_trees": buyers < MANY_BUYERS,
+        "learning_rate": 0.12 if buyers < MANY_BUYERS else 0.15,
+        "num_leaves": 10 if buyers < 3 * MANY_BUYERS else 20,
+        "min_data_in_leaf": min(60, max(5, len(train) // 50)),
+    }
     written = {k: v for k, v in _written(project).items() if k not in OWN_WEIGHTS}
-    return DEFAULTS | by_size | written | FIXED | {"num_threads": threads(project)}
+    return DEFAULTS | by_size | written | FIXED
 
 
 def buyer_boost(project: Project, base_rate: float, class_weight: ClassWeight | None) -> float:
@@ -69,6 +75,6 @@ def _main_name(written: str) -> str:
     if written not in main_names:
         nearest = difflib.get_close_matches(written, main_names, n=1, cutoff=0)[0]
         raise UsageError(f"model.params.{written} is not LightGBM's. Did you mean {nearest}?")
-    if main_names[written] in (*FIXED, "num_threads"):
+    if main_names[written] in FIXED:
         raise UsageError(f"model.params.{written} cannot be set. Remove it from the settings.")
     return main_names[written]

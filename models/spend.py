@@ -37,7 +37,6 @@ PARAMETERS = FIXED | {
     "num_leaves": 6,
     "min_data_in_leaf": 30,
     "max_bin": 63,
-    "num_threads": 1,
 }
 
 

@@ -1,5 +1,6 @@
 """Fitting: the candidate with early stopping, then its refit on all labelled weeks."""
 
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,7 +18,7 @@ from weekcast.models.predictor import Calibration, Encoding, Linear, Predictor, 
 from weekcast.models.rows import Rows
 
 HALF_LIFE_WEEKS = 13
-MOST_LINEAR_ROWS = 120_000
+ENOUGH_LINEAR_BUYERS = 8_000
 LINEAR_SHARES = np.linspace(0, 0.6, 7)
 # Validation weeks must give this much evidence to move the linear share far from its usual value.
 USUAL_LINEAR_SHARE, SHARE_PRIOR = 0.4, 20.0
@@ -26,7 +27,6 @@ USUAL_LINEAR_SHARE, SHARE_PRIOR = 0.4, 20.0
 @dataclass(frozen=True)
 class Candidate:
     predictor: Predictor
-    parameters: dict[str, Any]
     losses: dict[str, list[float]]
     """Log loss after each tree, for `train` and `validation`."""
 
@@ -44,13 +44,12 @@ def fit_candidate(
 ) -> Candidate:
     """Validation weeks choose the number of trees, the linear share and the calibration."""
     boost = buyer_boost(project, train.base_rate, class_weight)
-    parameters = tree_parameters(project, train.label.sum(), len(train))
     linear = fit_linear_part(encoding, train, boost)
     training, intercept = _dataset(encoding, train, boost, linear)
     stopping, _ = _dataset(encoding, validation, boost, linear, intercept)
     history: dict[str, dict[str, list[Any]]] = {}
     trees = _boost(
-        parameters,
+        tree_parameters(project, train),
         training,
         valid_sets=[training, stopping.set_reference(training)],
         valid_names=["train", "validation"],
@@ -58,28 +57,49 @@ def fit_candidate(
     )
     predictor = Predictor(encoding, trees, intercept, linear, 0.0, Calibration())
     matrix = validation.matrix(encoding)
-    by_trees, by_linear = predictor.tree_score(matrix, threads(project)), linear.score(matrix)
+    by_trees, by_linear = predictor.tree_score(matrix, 1), linear.score(matrix)
     share = _best_share(by_trees, by_linear, validation)
     calibration = calibrate((1 - share) * by_trees + share * by_linear, validation)
     return Candidate(
         replace(predictor, linear_share=share, calibration=calibration),
-        parameters,
         {block: losses["binary_logloss"] for block, losses in history.items()},
     )
 
 
-def refit(project: Project, candidate: Candidate, rows: Rows) -> Predictor:
-    """The candidate's size, mix and calibration slope, on all of `rows`, at the latest level."""
+def fit_both(
+    project: Project, encoding: Encoding, train: Rows, validation: Rows, rows: Rows
+) -> tuple[Candidate, Predictor]:
+    """The candidate, and its refit on all of `rows` at its size, mix and calibration slope.
+
+    The two grow side by side on a thread each, which is faster than sharing threads within a
+    tree, and many times faster on a busy machine. A refit that has run ahead is cut back.
+    """
+    with ThreadPoolExecutor(min(2, threads(project) or 2)) as pool:
+        pending = pool.submit(fit_candidate, project, encoding, train, validation)
+        grown = pool.submit(_grow, project, encoding, train, rows, pending).result()
+    candidate = pending.result()
     chosen = candidate.predictor
-    boost = buyer_boost(project, rows.base_rate, None)
-    linear = fit_linear_part(chosen.encoding, rows, boost)
-    dataset, intercept = _dataset(chosen.encoding, rows, boost, linear)
-    size = {"num_iterations": candidate.tree_count, "early_stopping_round": 0}
-    trees = _boost(candidate.parameters | size, dataset)
-    shipped = replace(chosen, trees=trees, trees_intercept=intercept, linear=linear)
+    trees = lgb.Booster(model_str=grown.trees.model_to_string(candidate.tree_count))
+    shipped = replace(grown, trees=trees, linear_share=chosen.linear_share)
     latest = rows.of_weeks(rows.weeks[-LEVEL_WEEKS:])
-    score = shipped.score(latest.matrix(chosen.encoding), threads(project))
-    return replace(shipped, calibration=levelled(chosen.calibration.slope, score, latest))
+    score = shipped.score(latest.matrix(encoding), threads(project))
+    calibration = levelled(chosen.calibration.slope, score, latest)
+    return candidate, replace(shipped, calibration=calibration)
+
+
+def _grow(
+    project: Project, encoding: Encoding, train: Rows, rows: Rows, candidate: Future[Candidate]
+) -> Predictor:
+    def stop_at_its_size(progress: lgb.callback.CallbackEnv) -> None:
+        if candidate.done() and progress.iteration + 1 >= candidate.result().tree_count:
+            raise lgb.callback.EarlyStopException(progress.iteration, [])
+
+    boost = buyer_boost(project, rows.base_rate, None)
+    parameters = tree_parameters(project, train) | {"early_stopping_round": 0}
+    linear = fit_linear_part(encoding, rows, boost)
+    dataset, intercept = _dataset(encoding, rows, boost, linear)
+    trees = _boost(parameters, dataset, callbacks=[stop_at_its_size])
+    return Predictor(encoding, trees, intercept, linear, 0.0, Calibration())
 
 
 def fitting_weights(rows: Rows, boost: float) -> tuple[Vector, Vector]:
@@ -93,7 +113,7 @@ def fitting_weights(rows: Rows, boost: float) -> tuple[Vector, Vector]:
 
 
 def fit_linear_part(encoding: Encoding, rows: Rows, boost: float) -> Linear:
-    rows = rows.thinned(MOST_LINEAR_ROWS)
+    rows = rows.part(slice(None, None, max(1, int(rows.label.sum()) // ENOUGH_LINEAR_BUYERS)))
     weight, offset = fitting_weights(rows, boost)
     return fit_linear(encoding, rows.matrix(encoding), rows.label, weight, offset, rows.weeks_ago)
 
