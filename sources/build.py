@@ -102,19 +102,19 @@ def _count_left_out(db: Connection, lanes: Path, broken: int) -> None:
 def _finish(table: Table, settings: Settings, *, has_links: bool) -> None:
     db, events = table.db, settings.events
 
-    def drop_repeats() -> None:
+    def drop_repeats(among: str) -> None:
         if events.id:
-            repeats.drop_repeated_events(db)
+            repeats.drop_repeated_events(db, among)
         if events.order:
-            repeats.drop_repeated_orders(db, event_name(literal(settings.target.event)))
+            repeats.drop_repeated_orders(db, among, event_name(literal(settings.target.event)))
 
     if len(table.parts) > 1:
         repeats.drop_overlap(db, _compared(table, events))
-    drop_repeats()
+    drop_repeats(among="true")
     if has_links:
         links.join_visitors(db)
         # One order may have been sent both before and after signing in.
-        drop_repeats()
+        drop_repeats(among="not is_anonymous")
     if events.order:
         repeats.mark_extra_lines(db, amount_is_total=events.amount_per == "order")
     if has_links:

@@ -1,9 +1,10 @@
 """Streaming a table or query out of a database into a local file."""
 
 import csv
+import errno
 import sqlite3
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import duckdb
@@ -25,6 +26,9 @@ POSTGRES_TABLES = """
     select case when table_schema = current_schema() then '' else table_schema || '.' end
         || table_name
     from information_schema.tables where table_schema not in ('pg_catalog', 'information_schema')
+"""
+SQLITE_TABLES = """
+    select name from sqlite_master where type in ('table', 'view') and name not glob 'sqlite_*'
 """
 REFUSALS = ("authentication", "password", "does not exist", "pg_hba", "permission denied")
 
@@ -60,22 +64,23 @@ def export_postgres(source: Source, scratch: Path) -> File:
     return File(source.table or "the query", path, "csv", is_own=True, types=types)
 
 
+def snapshot_sqlite(file: File, scratch: Path) -> File:
+    """A copy of the database as it stands, its log included. Far quicker than an export."""
+    path = scratch_file(scratch)
+    with _sqlite(file) as db, closing(sqlite3.connect(path)) as copy:
+        # Takes the lock, or gives up on it. A backup would wait for ever.
+        db.executescript("begin; select count(*) from sqlite_master")
+        db.backup(copy)
+    return File(file.name, path, "sqlite")
+
+
 def export_sqlite(file: File, source: Source, scratch: Path) -> File:
     path = scratch_file(scratch)
-    tables = "select name from sqlite_master where type in ('table', 'view')"
-    tables += " and name not glob 'sqlite_*'"
-    try:
-        with closing(sqlite3.connect(f"{file.path.resolve().as_uri()}?mode=ro", uri=True)) as db:
-            rows = db.execute(_query(source, file.name, lambda: db.execute(tables).fetchall()))
-            names = [column[0] for column in rows.description]
-            with path.open("w", encoding="utf-8", newline="") as text:
-                writer = csv.writer(text)
-                writer.writerow(names)
-                writer.writerows(rows)
-    except sqlite3.Error as error:
-        if "is locked" in str(error):
-            raise PassingFaultError(f"{file.name} is locked by another program.") from None
-        raise _unreadable(file.name, error) from None
+    with _sqlite(file) as db, path.open("w", encoding="utf-8", newline="") as text:
+        rows = db.execute(_query(source, file.name, lambda: db.execute(SQLITE_TABLES).fetchall()))
+        writer = csv.writer(text)
+        writer.writerow(column[0] for column in rows.description)
+        writer.writerows(rows)
     # SQLite's types belong to values, not columns, so they are settled as for any text.
     return File(file.name, path, "csv", is_own=True)
 
@@ -100,8 +105,23 @@ def export_duckdb(file: File, source: Source, scratch: Path, timezone: str) -> F
     except duckdb.Error as error:
         if "lock" in str(error) and isinstance(error, duckdb.IOException):
             raise PassingFaultError(f"{file.name} is locked by another program.") from None
+        if "No space left" in str(error):
+            raise
         raise _unreadable(file.name, error) from None
     return File(file.name, path, "parquet", is_own=True)
+
+
+@contextmanager
+def _sqlite(file: File) -> Iterator[sqlite3.Connection]:
+    try:
+        with closing(sqlite3.connect(f"{file.path.resolve().as_uri()}?mode=ro", uri=True)) as db:
+            yield db
+    except sqlite3.Error as error:
+        if "is locked" in str(error):
+            raise PassingFaultError(f"{file.name} is locked by another program.") from None
+        if "disk is full" in str(error):
+            raise OSError(errno.ENOSPC, str(error)) from None
+        raise _unreadable(file.name, error) from None
 
 
 def _query(source: Source, place: str, list_tables: Callable[[], list[tuple[str, ...]]]) -> str:

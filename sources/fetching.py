@@ -11,7 +11,12 @@ from weekcast.core.errors import PassingFaultError, SourceError
 from weekcast.core.project import Project
 from weekcast.core.settings.base import reveal
 from weekcast.core.settings.sources import Source
-from weekcast.sources.databases import export_duckdb, export_postgres, export_sqlite
+from weekcast.sources.databases import (
+    export_duckdb,
+    export_postgres,
+    export_sqlite,
+    snapshot_sqlite,
+)
 from weekcast.sources.files import File, format_of, local_files
 from weekcast.sources.remote import download
 
@@ -60,8 +65,10 @@ def _out_of_database(file: File, project: Project, source: Source, scratch: Path
     """A database's file is no guide to a query's rows: they may lie in its log, or in a view."""
     file.path.open("rb").close()
     match format_of(file, source.format):
-        case "sqlite":
+        case "sqlite" if source.query:
             return export_sqlite(file, source, scratch)
+        case "sqlite":
+            return snapshot_sqlite(file, scratch)
         case "duckdb":
             return export_duckdb(file, source, scratch, project.settings.timezone)
     if source.query and not file.is_own:

@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 from pydantic import BaseModel
 
+from weekcast.core.database import literal
 from weekcast.core.errors import SourceError
 from weekcast.sources.ids import event_name, is_missing
 from weekcast.sources.keys import COLUMN_KEYS, MONEY_KEYS, flag
@@ -22,7 +23,7 @@ PURCHASE_NAMES = (
     "ecommerce purchase", "order created", "sale",
 )  # fmt: skip
 ORDERS_TO_TELL = 10
-ID_SAMPLE = 10_000
+SAMPLE_ROWS = 50_000
 CLOCK_ALONE = "(?i) *[0-9]+:[0-9:. ]*([ap]m)? *"
 
 
@@ -93,19 +94,25 @@ def guess_formats(table: Table, guess: Guess) -> None:
 
 def guess_target(table: Table, guess: Guess) -> str:
     """The event that means a purchase, or `purchase` if none seems to."""
-    names = _purchases_in(table, guess.events["event"]) if "event" in guess.events else []
+    column = guess.events.get("event")
+    names = _purchases_in(table, column, table.located) if column else []
     if len(names) > 1:
         other = f"--target {quote(names[1])}"
         guess.notes.append(f"target is {names[0]}, and could be {names[1]}. For that: {other}")
     return names[0] if names else PURCHASE_NAMES[0]
 
 
-def _purchases_in(table: Table, name: str) -> list[str]:
-    """The column's values that mean a purchase, the likeliest first."""
-    written = f"(select distinct {table.column(name)} as name from {table.located})"
-    found = table.db.execute(f"select distinct {event_name('name')} from {written} order by 1")
-    seen = {name: squashed(name) for (name,) in found.fetchall() if name}
-    return [name for usual in map(squashed, PURCHASE_NAMES) for name in seen if seen[name] == usual]
+def _purchases_in(table: Table, name: str, rows: str) -> list[str]:
+    """The column's values in `rows` that mean a purchase, the likeliest first."""
+    usual = f"[{', '.join(literal(squashed(name)) for name in PURCHASE_NAMES)}]"
+    # The offset keeps the filter off every row, and on the few distinct names.
+    found = table.db.execute(f"""
+        select distinct {event_name("written")} as name,
+            list_position({usual}, regexp_replace(name, '[^\\pL\\pN]', '', 'g')) as rank
+        from (select distinct {table.column(name)} as written from {rows} offset 0)
+        where rank is not null order by rank, name
+    """)
+    return [name for name, _ in found.fetchall()]
 
 
 def _layouts() -> list[Layout]:
@@ -148,7 +155,8 @@ def _matching(table: Table, layout: Layout, key: str, pattern: str) -> list[str]
 
 
 def _holds_purchases(table: Table, name: str) -> bool:
-    return table.kind(name) == "VARCHAR" and bool(_purchases_in(table, name))
+    rows = f"(from {table.located} limit {SAMPLE_ROWS})"
+    return table.kind(name) == "VARCHAR" and bool(_purchases_in(table, name, rows))
 
 
 def _suits(table: Table, key: str, name: str) -> bool:
@@ -160,7 +168,7 @@ def _suits(table: Table, key: str, name: str) -> bool:
         tests += [f"{column} glob '*[0-9]*'"] * (key in MONEY_KEYS)
         tests += [f"not regexp_full_match({column}, '{CLOCK_ALONE}')"] * (key == "time")
     # An `event_id` that numbers the kinds of event would make nearly every row a repeat.
-    rows, test = (ID_SAMPLE, "2 * count(distinct v) >= count(*)") if key == "id" else (1, "true")
+    rows, test = (SAMPLE_ROWS, "2 * count(distinct v) >= count(*)") if key == "id" else (1, "true")
     values = f"select {column} as v from {table.located} where {' and '.join(tests)} limit {rows}"
     [(suits,)] = table.db.execute(f"select count(*) > 0 and {test} from ({values})").fetchall()
     return table.kind(name) != "TIME" and bool(suits)

@@ -20,11 +20,11 @@ def normalised_id(sql: str) -> str:
     """SQL for an id of any type as text: `17850.0` is 17850, `00123` stays, `guest` is null."""
     raw = f"({sql})::varchar"
     text = trimmed(sql)
-    # Nearly every id takes the first branch, which costs a fraction of the others.
+    # Nearly every id takes the cheap branch: plain ASCII with no space at either end, which ends
+    # in a digit or is longer than any placeholder.
     return f"""(case
         when {raw} is null then null
-        when ({raw} glob '[0-9A-Za-z]*[0-9]'
-                or strlen({raw}) > 12 and {raw} glob '[0-9A-Za-z]*[A-Za-z]')
+        when {raw} >= '0' and ascii(({raw})[-1]) between 48 and if(strlen({raw}) > 12, 122, 57)
             and not contains({raw}, '.0') and not contains({raw}, ',0')
             and not contains({raw}, '@') and {raw} <> '{ZERO_UUID}'
             and strlen({raw}) = length({raw})

@@ -13,12 +13,10 @@ def find_links(db: Connection, rows: str) -> bool:
     """Make the tables `links` and `homes`, and say whether there is any link."""
     db.execute(f"""
         create temp table links as
-        select anonymous, earliest.signed_in as customer, earliest.known_from as since
-        from (
-            select anonymous,
-                min({{known_from: known_from, time: time, signed_in: signed_in}}) as earliest
-            from {rows} where signed_in <> anonymous and reason is null group by anonymous
-        );
+        select anonymous, signed_in as customer, known_from as since from {rows}
+        where signed_in <> anonymous and reason is null
+        group by anonymous, signed_in, known_from
+        qualify row_number() over (partition by anonymous order by since, min(time), customer) = 1;
         -- Linked ids must share a bucket. Where an id is both a visitor's and a customer's, the
         -- chain may be of any length, so all of those take one home.
         create temp table homes as
@@ -68,7 +66,7 @@ def add_outcomes_of_visitors(db: Connection, horizon_days: int) -> None:
             from work join links on customer_id = anonymous
             where known_until is not null group by all
         ) on customer_id = customer
-        where is_target and known_until is null and visitor is distinct from anonymous
+        where is_target and not is_anonymous and visitor is distinct from anonymous
             and time >= first_scored and time < since - 7 + {horizon_days}
     """)
 

@@ -32,22 +32,22 @@ def drop_overlap(db: Connection, compared: Sequence[str]) -> None:
     """)  # fmt: skip
 
 
-def drop_repeated_events(db: Connection) -> None:
+def drop_repeated_events(db: Connection, among: str) -> None:
     key = "customer_id, event_id"
     _drop(db, REPEATED_EVENT, f"""
-        select rowid from work where event_id is not null and {_is_shared(key)}
+        select rowid from work where {among} and event_id is not null and {_is_shared(key)}
         qualify row_number() over (partition by {key} order by {EARLIEST}, is_anonymous) > 1
     """)  # fmt: skip
 
 
-def drop_repeated_orders(db: Connection, purchase: str) -> None:
+def drop_repeated_orders(db: Connection, among: str, purchase: str) -> None:
     """The same line at another time is a repeat, as when a thank-you page is loaded again.
 
     So is the same item at another price, unless it is a refund: those may come in parts.
     """
     _drop(db, REPEATED_ORDER, f"""
         select rowid from work
-        where order_id is not null and event in ({purchase}, '{REFUND}')
+        where {among} and order_id is not null and event in ({purchase}, '{REFUND}')
             and {_is_shared(ORDER, "min(time) < max(time)")}
         qualify time <> first(time) over (partition by {ORDER}, item, amount order by {EARLIEST})
             or event <> '{REFUND}' and {ENTRY_SECONDS} < abs(epoch(
@@ -89,6 +89,6 @@ def _drop(db: Connection, reason: str, rows: str) -> None:
         create or replace temp table dropped as {rows};
         insert into left_out
             select time::date, known_from, event, '{reason}', count(*) from work
-            where rowid in (from dropped) and known_until is null group by all;
+            where rowid in (from dropped) group by all;
         delete from work where rowid in (from dropped)
     """)

@@ -132,7 +132,7 @@ def _from_iso(text: str, zones: Zones) -> str:
     return f"""(case
         when not {text} glob '[0-9][0-9][0-9][0-9]-*' then null
         when not ({text})[12:] glob '*[!0-9:.]*' then {zones.from_unmarked(plain)}
-        when {text} glob '*[0-9]Z' or {text} glob '*[0-9] UTC' then {zones.from_utc(plain)}
+        when suffix({text}, 'Z') or suffix({text}, ' UTC') then {zones.from_utc(plain)}
         when {text} glob '*:*[+-][0-9]*'
             then {zones.from_instant(f"try_cast({closed_up} as timestamptz)")}
     end)"""

@@ -12,6 +12,7 @@ from duckdb.sqltypes import DuckDBPyType
 from weekcast.core.database import Connection, identifier, literal, parquet
 from weekcast.core.errors import SourceError
 from weekcast.core.settings.sources import Source
+from weekcast.sources.databases import export_sqlite
 from weekcast.sources.delimited import read_delimited
 from weekcast.sources.fetching import Fetched
 from weekcast.sources.files import File, format_of, unpack
@@ -73,7 +74,9 @@ def _read(db: Connection, file: File, source: Source, scratch: Path) -> Part | N
                 return read_records(db, file, source, scratch)
             case "xlsx":
                 file = export_sheet(file, source.table, scratch)
-            case "duckdb" | "sqlite":
+            case "sqlite":
+                file = export_sqlite(file, source, scratch)
+            case "duckdb":
                 raise SourceError(f"{file.name} is a packed database. Unpack it first.")
         return read_delimited(db, file, source, scratch)
     except duckdb.InvalidInputException as error:

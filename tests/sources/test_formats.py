@@ -134,6 +134,10 @@ def test_sqlite_with_rows_still_in_its_log(tmp_path):
         db.execute("insert into sales values (?, ?, ?, ?, ?, ?)", rows[-1])
         db.commit()
         assert read(tmp_path, "shop.db") == EXPECTED
+    assert read(tmp_path, "shop.db", query="select * from sales limit 1") == EXPECTED[:1]
+    entries = set((tmp_path / ".weekcast/cache/events").iterdir())
+    assert read(tmp_path, "shop.db") == EXPECTED
+    assert set((tmp_path / ".weekcast/cache/events").iterdir()) == entries
 
 
 def test_a_workbook_with_a_title(tmp_path):

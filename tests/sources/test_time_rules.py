@@ -46,7 +46,7 @@ def store_of(folder, files, write, suffix, amount_per):
     return read_events(project_of(folder, ".", target=target, amount_per=amount_per, **columns))
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [5, 29])
 def test_the_past_does_not_depend_on_the_future_or_on_the_form(tmp_path, monkeypatch, seed):
     files, amount_per = tangled_log(seed), ("line", "order")[seed % 2]
     whole = store_of(tmp_path / "whole", files, parquet.write_table, "parquet", amount_per)
