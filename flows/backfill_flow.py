@@ -50,10 +50,12 @@ def backfill(
         if weeks := [week for week, o in outcomes.items() if o.state == "would run"]:
             source = read_source(opened, steps)
             for number, week in enumerate(weeks, 1):
-                say(f"Week of {week} ({number} of {len(weeks)})")
                 request = Request(week, accept or [], among=(weeks[0], weeks[-1]))
                 outcomes[week] = _one_week(opened, source, request, steps)
+                say(f"Week {number} of {len(weeks)}, {week}: {outcomes[week].state}")
                 update_history(opened, steps)
+                # The first week has shown what the steps are.
+                steps.is_quiet = True
             drop_unused(opened.cache, began)
         update_history(opened, steps)
     table = table_of(list(outcomes.values()))

@@ -127,7 +127,8 @@ def _examine(
     spoiled = found.feed.spoiled_weeks
     found.split = planned_split(project, plan, spoiled)
     snapshots = take_snapshots(project, store, plan, without=spoiled, by_bucket=steps.by_bucket)
-    snapshots = steps.run("join outside features", join_outside, project, store, snapshots)
+    if project.settings.feature_tables or project.settings.feature_sql:
+        snapshots = steps.run("join outside features", join_outside, project, store, snapshots)
     name = "check the features and look for leaks"
     if found.passes(steps.run(name, check_snapshots, project, store, snapshots, earlier)):
         found.snapshots = snapshots

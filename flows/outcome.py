@@ -33,5 +33,6 @@ def already_published(project: Project, as_of: date) -> Outcome | None:
 
 
 def table_of(outcomes: list[Outcome]) -> str:
-    rows = (f"{o.as_of}  {o.state:<18}  {o.summary}".rstrip() for o in outcomes)
+    width = max(len(outcome.state) for outcome in outcomes)
+    rows = (f"{o.as_of}  {o.state:<{width}}  {o.summary}".rstrip() for o in outcomes)
     return "\n".join([f"{'Week':<10}  State", *rows])

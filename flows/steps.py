@@ -10,12 +10,14 @@ Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
 
 
-def announce(name: str) -> None:
-    say(name[0].upper() + name[1:])
-
-
 class Steps:
     """Runs steps directly, for commands that publish nothing."""
+
+    is_quiet = False
+
+    def announce(self, name: str) -> None:
+        if not self.is_quiet:
+            say(name[0].upper() + name[1:])
 
     def run(
         self,
@@ -25,11 +27,11 @@ class Steps:
         *arguments: Arguments.args,
         **options: Arguments.kwargs,
     ) -> Returned:
-        announce(name)
+        self.announce(name)
         return work(*arguments, **options)
 
     def by_bucket(
         self, name: str, step: Callable[[Bucket], Outcome], buckets: Iterable[Bucket]
     ) -> list[Outcome]:
-        announce(name)
+        self.announce(name)
         return in_turn(name, step, buckets)

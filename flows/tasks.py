@@ -16,7 +16,7 @@ from weekcast.core.progress import say
 from weekcast.core.project import Project
 from weekcast.core.secrets import redact
 from weekcast.core.settings.base import reveal
-from weekcast.flows.steps import Arguments, Returned, Steps, announce
+from weekcast.flows.steps import Arguments, Returned, Steps
 
 RETRY_SECONDS = [2.0, 5.0, 15.0, 40.0]
 
@@ -33,13 +33,13 @@ class TaskSteps(Steps):
         *arguments: Arguments.args,
         **options: Arguments.kwargs,
     ) -> Returned:
-        announce(name)
+        self.announce(name)
         return cast(Returned, _task_named(name)(partial(work, *arguments, **options)))
 
     def by_bucket(
         self, name: str, step: Callable[[Bucket], Outcome], buckets: Iterable[Bucket]
     ) -> list[Outcome]:
-        announce(name)
+        self.announce(name)
         jobs = [partial(step, bucket) for bucket in buckets]
         if self.cluster is None:
             return [_task_named(name)(job) for job in jobs]

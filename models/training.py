@@ -19,7 +19,7 @@ from weekcast.models.rows import Rows
 
 HALF_LIFE_WEEKS = 13
 ENOUGH_LINEAR_BUYERS = 8_000
-LINEAR_SHARES = np.linspace(0, 0.6, 7)
+LINEAR_SHARES = (0.0, 0.25, 0.4, 0.5, 0.6)
 # Validation weeks must give this much evidence to move the linear share far from its usual value.
 USUAL_LINEAR_SHARE, SHARE_PRIOR = 0.4, 20.0
 
@@ -156,4 +156,4 @@ def _best_share(by_trees: Vector, by_linear: Vector, rows: Rows) -> float:
         loss = -np.log(expit(np.where(rows.label, fitted, -fitted))).sum()
         return float(loss + SHARE_PRIOR * (share - USUAL_LINEAR_SHARE) ** 2)
 
-    return min(LINEAR_SHARES.tolist(), key=cost)  # type: ignore[no-any-return]
+    return min(LINEAR_SHARES, key=cost)

@@ -1,9 +1,14 @@
 """Score a week and publish its audiences."""
 
 import argparse
+from datetime import date
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from weekcast.options import add_accept, add_as_of, add_force, chosen_week
+
+if TYPE_CHECKING:
+    from weekcast.core.project import Project
 
 EXAMPLE = "weekcast run --as-of latest"
 
@@ -27,7 +32,7 @@ def run(folder: Path, as_of: str | None, force: bool, accept: list[str]) -> str:
     from weekcast.flows.outcome import already_published
 
     project = Project.open(folder)
-    week = chosen_week(as_of, project.settings.timezone)
+    week = chosen_week(as_of, project.settings.timezone) or _latest_if_cached(project)
     if week and not force:
         with record.locked(project):
             done = already_published(project, week)
@@ -37,3 +42,20 @@ def run(folder: Path, as_of: str | None, force: bool, accept: list[str]) -> str:
         from weekcast.flows import weekly
 
         return weekly(str(project.root), week or "latest", force, accept).summary
+
+
+def _latest_if_cached(project: "Project") -> date | None:
+    """A file older than the last run is in the cache, so `latest` is known without a flow."""
+    from weekcast.core.errors import WeekcastError
+
+    source, last_run = project.root / project.settings.events.source, project.out / "latest"
+    try:
+        if not source.is_file() or source.stat().st_mtime > last_run.stat().st_mtime:
+            return None
+        from weekcast.sources.coverage import latest_monday
+        from weekcast.sources.events import read_events
+
+        return latest_monday(project, read_events(project))
+    except (OSError, WeekcastError):
+        # The flow meets the same fault, and records it.
+        return None
