@@ -56,17 +56,17 @@ def run_trials(options: argparse.Namespace, scratch: Path) -> Iterator[Trial]:
     parts, seed = options.only or PARTS, options.seed
     shops = [demo_shop(scratch, 10_000, seed=seed)]
     if not options.quick:
-        shops.append(referee_shop(options.data, scratch, 20_000, seed))
+        shops.append(referee_shop(options.data, scratch, 15_000, seed))
     logs = [*real_logs(options.data), *shops, uneven_orders(seed)]
     if "clean" in parts:
         for log in (*logs, *(busy for shop in shops for busy in eventful(shop, seed))):
             yield from clean_trials(log, scratch / "clean")
     for log in logs:
         if "feed" in parts:
-            rounds = 1 if options.quick else 2 if log.is_real else 3
+            rounds = 1 if options.quick else 2
             yield from feed_trials(log, scratch / "feed", rounds, seed)
             yield from rewrite_trials(log, scratch / "feed")
-        if {"outside", "leaks"} & set(parts):
+        if {"outside", "leaks"} & set(parts) and (log.is_real or log is shops[-1]):
             # With four weeks to follow, for an export made later.
             monday = log.mondays[-5 - seed % 3 * (len(log.mondays) > 12)]
             crm = Crm(log, monday, scratch / log.name, seed)

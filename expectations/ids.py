@@ -13,7 +13,7 @@ from weekcast.expectations.shares import (
     share_measures,
     visitors,
 )
-from weekcast.expectations.spans import LENGTHS, SURPRISE
+from weekcast.expectations.spans import LENGTHS
 from weekcast.features.feed_profile import FEED
 
 RARE_SHAPE = 0.002
@@ -25,7 +25,8 @@ MISSING = Share(
     "rows have no customer id",
     "Restore the ids in the export and run again",
     harmed=0.07,
-    surprise=SURPRISE - 0.75,
+    # One large anonymous order can swing a day or two, but not most of a week.
+    surprise=np.interp(LENGTHS, [2, 5], [7, 3.5]),
     loses_events=True,
 )
 UNSEEN = Share(
@@ -76,8 +77,8 @@ def _missing(baseline: Baseline) -> Iterator[Measure]:
     is_rare = usual[FEED, -1].max() < 0.02
     # One event's share is noisier than the whole feed's.
     is_common = np.nansum(usual_people[:, -1], axis=-1) >= COMMON_EVENT
-    least = np.where(is_common, 0.25, 1)[:, None] + 0 * LENGTHS
-    least[FEED] = 0 if is_rare else np.where(LENGTHS > 4, 0.15, 0.25)
+    least = np.where(is_common, 0.25, 1)[:, None]
+    least[FEED] = 0 if is_rare else 0.15
     # And lost ids take no rows away.
     is_whole = against_usual(baseline, profile.anonymous_rows + profile.rows) > 0.75
     yield from share_measures(

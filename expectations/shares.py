@@ -1,7 +1,7 @@
 """Faults that show as a jump in a share: of missing ids, repeated rows, odd amounts, blanks."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -23,7 +23,8 @@ class Share:
     remedy: str
     harmed: float | Floats
     """The part of what is usually sound that must be hit before it matters."""
-    surprise: float | Floats = field(default_factory=lambda: SURPRISE)
+    surprise: float | Floats = SURPRISE
+    """In standard deviations; by span, if an array."""
     loses_events: bool = False
     """Whether the rows hit are lost to their customers' features and labels."""
     detail: Callable[[Sequence[int]], str] = lambda _: ""
@@ -69,7 +70,7 @@ def share_measures(
 def people_counted(baseline: Baseline) -> Floats:
     """By event, the customers that each day's shares rest on."""
     profile = baseline.profile
-    return baseline.take(profile.customers) / np.array(profile.every, float)[:, None, None]
+    return ratio(baseline.take(profile.customers), np.array(profile.every, float)[:, None, None])
 
 
 def against_usual(baseline: Baseline, values: Floats) -> Floats:

@@ -16,8 +16,10 @@ SPANS = [(first, first + length) for length in range(1, 8) for first in range(8 
 COVERS = np.array([[first <= day < end for first, end in SPANS] for day in range(7)], float)
 LENGTHS = COVERS.sum(axis=0)
 WHOLE_WEEK = len(SPANS) - 1
-SURPRISE = np.maximum(4, 5.5 - LENGTHS / 2)
-"""In standard deviations, by span. Single days have heavy tails, and a week holds many of them."""
+SURPRISE = 5.0
+"""In standard deviations. Real days have heavy tails, and a week holds many spans and events."""
+FEWEST_HIT = 8
+"""So few customers' doings are never a fault of the feed."""
 NORMAL_QUINTILE, NORMAL_TWENTIETH = 0.8416, 1.6449
 
 
@@ -25,6 +27,8 @@ NORMAL_QUINTILE, NORMAL_TWENTIETH = 0.8416, 1.6449
 class Spans:
     seen: Floats
     usual: Floats
+    people: Floats
+    """The customers that the figures rest on."""
     noise: Floats
     """The standard deviation of `change`."""
     change: Floats
@@ -51,7 +55,7 @@ def falls(baseline: Baseline, seen: Floats, usual: Floats, people: Floats, slack
     seen, usual, people = (by_span(x * known) for x in (seen, usual, people))
     change = 2 * (1 - np.sqrt(ratio(seen, usual)))
     noise = _noise(change, people, slack * (1 + 3 / baseline.past_weeks), least=1)
-    return Spans(seen[:, -1], usual[:, -1], noise, change[:, -1])
+    return Spans(seen[:, -1], usual[:, -1], people[:, -1], noise, change[:, -1])
 
 
 def fewest(spans: Spans, share: float | Floats, surprise: float | Floats = SURPRISE) -> Floats:
@@ -70,13 +74,14 @@ def rises(baseline: Baseline, shares: Floats, usual: Floats, people: Floats) -> 
     seen, usual = (ratio(by_span(x * people), total) for x in (shares, usual))
     change = _angle(seen) - _angle(usual)
     noise = _noise(change, total, 0.02 * (1 + 3 / baseline.past_weeks), least=0.75)
-    return Spans(seen[:, -1], usual[:, -1], noise, change[:, -1])
+    return Spans(seen[:, -1], usual[:, -1], total[:, -1], noise, change[:, -1])
 
 
-def highest(spans: Spans, harmed: float | Floats, surprise: float | Floats = SURPRISE) -> Floats:
+def highest(spans: Spans, harmed: float | Floats, surprise: float | Floats) -> Floats:
     """The highest share allowed. It matters once `harmed` of what is usually sound is not."""
     by_noise = np.sin(np.minimum(_angle(spans.usual) + surprise * spans.noise, np.pi) / 2) ** 2
-    return np.asarray(np.fmin(np.maximum(by_noise, spans.usual + harmed * (1 - spans.usual)), 1))
+    rise = np.maximum(harmed * (1 - spans.usual), ratio(FEWEST_HIT + 0 * spans.usual, spans.people))
+    return np.asarray(np.fmin(np.maximum(by_noise, spans.usual + rise), 1))
 
 
 def _angle(share: Floats) -> Floats:

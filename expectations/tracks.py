@@ -74,12 +74,12 @@ class Watch:
 
     @cached_property
     def filled(self) -> Flags:
-        return self.rows & self.is_filled
+        return np.asarray(self.rows & self.is_filled)
 
     @cached_property
     def paired(self) -> Flags:
         """With a value in the week before as well."""
-        return self.filled & before(self.is_filled, False)
+        return np.asarray(self.filled & before(self.is_filled, False))
 
     def _kept(self, is_sound: Flags, among: Flags, what: str, lead: str, kept: float) -> Measure:
         """`kept` is for a steady feature. One that follows the week's trade may fall with it."""

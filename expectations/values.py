@@ -7,10 +7,10 @@ import numpy as np
 from weekcast.core.settings.sources import Events
 from weekcast.expectations import wording
 from weekcast.expectations.baseline import Baseline, ratio
-from weekcast.expectations.measure import Measure
+from weekcast.expectations.measure import Finding, Measure
 from weekcast.expectations.shares import Share, people_counted, share_measures
 from weekcast.features.feed_counts import BINS_PER_DECADE
-from weekcast.features.feed_profile import FILLED_FIELDS, Floats
+from weekcast.features.feed_profile import FEED, FILLED_FIELDS, Floats
 
 REPEATED = Share(
     "duplicates",
@@ -26,9 +26,26 @@ many amounts a little; a change of unit moves them far, even if it hits one till
 def duplicate_measures(baseline: Baseline) -> Iterator[Measure]:
     profile = baseline.profile
     shares = baseline.take(ratio(profile.repeated_rows, profile.distinct_rows))
-    return share_measures(
-        baseline, REPEATED, shares, people_counted(baseline), events=profile.events
+    usual = baseline.usual_share(shares)
+    # Where rows repeat by nature, their share follows how keenly people click.
+    is_rare = usual[:, -1].max(axis=-1, keepdims=True) < 0.05
+    yield from share_measures(
+        baseline,
+        REPEATED,
+        shares,
+        people_counted(baseline),
+        events=profile.events,
+        usual=usual,
+        only=lambda harmed: is_rare | (harmed > 2.5 * REPEATED.harmed),
     )
+    # An export that was doubled from its first day on has no jump.
+    distinct = profile.distinct_rows[FEED, -1].sum()
+    if distinct:
+        share = profile.repeated_rows[FEED, -1].sum() / distinct
+        cause = (
+            f"{wording.share(share)} of last week's rows occur more than once, as in no real log."
+        )
+        yield Measure(REPEATED.name, share, Finding(cause, REPEATED.remedy), high=0.95)
 
 
 def amount_measures(baseline: Baseline, purchase: str) -> Iterator[Measure]:
