@@ -1,6 +1,5 @@
 """The one way to open DuckDB, and to write names and text into SQL."""
 
-import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,8 +24,9 @@ def connect(project: Project) -> Iterator[Connection]:
             "autoinstall_known_extensions": False,
             "memory_limit": resources.memory,
             "temp_directory": spill,
-            "threads": resources.threads or os.cpu_count() or 1,
         }
+        if resources.threads:
+            config["threads"] = resources.threads
         with duckdb.connect(config=config) as db:
             db.execute(f"set timezone = {literal(project.settings.timezone)}")
             db.execute("set enable_progress_bar = false")

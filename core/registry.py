@@ -21,7 +21,7 @@ class Card(Result):
     version: int
     trained_for: date
     question: str
-    """The target and eligibility settings, digested. Models of different questions do not compare."""
+    """A digest of the target and eligibility. Models of different questions do not compare."""
     features: list[str]
     events: list[str]
 

@@ -49,3 +49,8 @@ def mondays(first: date, last: date) -> list[date]:
 def weeks_spanned(horizon_days: int) -> int:
     """How many Mondays must pass before a week's label window has."""
     return -(-horizon_days // 7)
+
+
+def weeks_between_blocks(horizon_days: int) -> int:
+    """Those before validation and before test whose label windows would reach into them."""
+    return 2 * (weeks_spanned(horizon_days) - 1)

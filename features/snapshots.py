@@ -13,7 +13,7 @@ from weekcast.core.cache import cached
 from weekcast.core.database import connect, literal, write_parquet
 from weekcast.core.errors import UsageError
 from weekcast.core.project import Project
-from weekcast.core.weeks import WEEK, mondays, weeks_spanned
+from weekcast.core.weeks import WEEK, mondays, weeks_between_blocks, weeks_spanned
 from weekcast.features.catalogue import catalogue
 from weekcast.features.definition import Definition
 from weekcast.features.event_choice import choose_events
@@ -69,8 +69,7 @@ def plan_week(
     weeks = mondays(_label_weeks(project, first)[0], _label_weeks(project, last)[-1])
     tallies = add_up(by_bucket("count buyers", partial(_tally, project, weeks, last), rollups))
     wanted = {
-        monday: _within_budget([t for t in tallies if t.week in _label_weeks(project, monday)])
-        for monday in mondays(first, last)
+        monday: _weeks_to_learn_from(project, tallies, monday) for monday in mondays(first, last)
     }
     shared = tuple(t for t in tallies if any(t in chosen for chosen in wanted.values()))
     return Plan(as_of, events, definitions, tuple(rollups), wanted[as_of], shared, last)
@@ -162,15 +161,18 @@ def _definitions(
 
 def _label_weeks(project: Project, as_of: date) -> list[date]:
     """The newest weeks whose whole label window has passed."""
-    span = weeks_spanned(project.settings.target.horizon_days)
-    count = project.settings.model.training_weeks + HELD_BACK_WEEKS + 2 * (span - 1)
-    newest = as_of - WEEK * span
+    horizon = project.settings.target.horizon_days
+    count = project.settings.model.training_weeks + HELD_BACK_WEEKS + weeks_between_blocks(horizon)
+    newest = as_of - WEEK * weeks_spanned(horizon)
     return mondays(newest - WEEK * (count - 1), newest)
 
 
-def _within_budget(tallies: list[Tally]) -> tuple[Tally, ...]:
+def _weeks_to_learn_from(project: Project, tallies: list[Tally], as_of: date) -> tuple[Tally, ...]:
     """A large shop has buyers enough in its newest weeks."""
-    while len(tallies) > FEWEST_WEEKS and sum(t.buyers for t in tallies[1:]) > ENOUGH_BUYERS:
+    labelled = _label_weeks(project, as_of)
+    tallies = [tally for tally in tallies if tally.week in labelled]
+    fewest = FEWEST_WEEKS + weeks_between_blocks(project.settings.target.horizon_days)
+    while len(tallies) > fewest and sum(t.buyers for t in tallies[1:]) > ENOUGH_BUYERS:
         tallies = tallies[1:]
     return tuple(tallies)
 

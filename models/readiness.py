@@ -7,7 +7,7 @@ from weekcast.core.errors import TooLittleHistoryError
 from weekcast.core.project import Project
 from weekcast.features.event_choice import volumes
 from weekcast.features.snapshots import Plan, plan_week
-from weekcast.models.split import Split, split_weeks
+from weekcast.models.split import FEWEST_BUYERS, Split, split_weeks
 from weekcast.sources.store import EventStore
 
 EVENTS_NAMED = 12
@@ -29,7 +29,16 @@ def require_purchases(project: Project, store: EventStore, as_of: date) -> None:
 
 def planned_split(project: Project, plan: Plan, without: Collection[date] = ()) -> Split:
     buyers = {tally.week: tally.buyers for tally in plan.tallies if tally.week not in without}
-    return split_weeks(buyers, plan.as_of, project.settings.target.horizon_days)
+    split = split_weeks(buyers, plan.as_of, project.settings.target.horizon_days)
+    for name, weeks in split.blocks.items():
+        others = sum(t.customers - t.buyers for t in plan.tallies if t.week in weeks)
+        if others < FEWEST_BUYERS[name]:
+            raise TooLittleHistoryError(
+                f"Nearly everyone buys: only {others} customers did not in the {name} weeks "
+                f"({weeks[0]} to {weeks[-1]}), and {FEWEST_BUYERS[name]} are needed to tell them "
+                "apart. Use a shorter target.horizon_days or a rarer target.event."
+            )
+    return split
 
 
 def readiness(project: Project, store: EventStore, as_of: date) -> str:

@@ -15,6 +15,8 @@ from weekcast.features.feature import Feature, Snapshots
 from weekcast.models.predictor import Encoding, Matrix, Vector
 
 MOST_CATEGORIES = 60
+# More than one customer has, so that no one's own text, such as an address, gets into a model.
+FEWEST_ROWS_OF_A_CATEGORY = 60
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,8 @@ def encoding_for(features: Sequence[Feature], rows: Rows) -> Encoding:
 
     def commonest(name: str) -> list[str]:
         counts = Counter(rows.table[name].drop_null().to_pylist())
-        return sorted(counts, key=lambda value: (-counts[value], value))[:MOST_CATEGORIES]
+        common = (value for value, rows in counts.items() if rows >= FEWEST_ROWS_OF_A_CATEGORY)
+        return sorted(common, key=lambda value: (-counts[value], value))[:MOST_CATEGORIES]
 
     categories = {f.name: commonest(f.name) for f in features if f.kind == "category"}
     return Encoding([feature.name for feature in features], categories)

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 from weekcast.core.errors import TooLittleHistoryError
 from weekcast.core.results.models import BlockName
-from weekcast.core.weeks import weeks_spanned
+from weekcast.core.weeks import weeks_between_blocks, weeks_spanned
 
 MOST_VALIDATION_WEEKS = 4
 MOST_TEST_WEEKS = 3
@@ -28,7 +28,7 @@ class Split:
 def split_weeks(buyers: Mapping[date, int], as_of: date, horizon_days: int) -> Split:
     """`buyers` is by labelled week. A week whose label window reaches the next block is in none."""
     weeks = sorted(buyers)
-    gaps = 2 * (weeks_spanned(horizon_days) - 1)
+    gaps = weeks_between_blocks(horizon_days)
     fifth = max(1, round((len(weeks) - gaps) / 5))
 
     def before(block: list[date]) -> list[date]:

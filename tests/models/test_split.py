@@ -2,9 +2,13 @@ from datetime import date
 
 import pytest
 
+from tests.projects import FIRST_MONDAY, log_project, shop_project
 from weekcast.core.errors import TooLittleHistoryError
-from weekcast.core.weeks import mondays
+from weekcast.core.weeks import WEEK, mondays
+from weekcast.features import snapshots
+from weekcast.models.readiness import readiness
 from weekcast.models.split import split_weeks
+from weekcast.sources.events import read_events
 
 AS_OF = date(2025, 3, 3)
 
@@ -33,3 +37,17 @@ def test_too_few_weeks_say_how_many_are_needed():
 def test_too_few_buyers_say_where():
     with pytest.raises(TooLittleHistoryError, match=r"10 known customers bought in the train"):
         split_weeks(dict.fromkeys(mondays(date(2025, 1, 13), date(2025, 2, 24)), 2), AS_OF, 7)
+
+
+def test_a_shop_where_everyone_buys_has_nothing_to_rank(tmp_path):
+    log = [(n, week) for n in range(40) for week in mondays(FIRST_MONDAY, AS_OF)]
+    project = log_project(tmp_path, ("customer", "time"), log)
+    assert "Nearly everyone buys" in readiness(project, read_events(project), AS_OF)
+
+
+def test_a_large_shop_keeps_weeks_enough_for_a_long_horizon(tmp_path, monkeypatch):
+    monkeypatch.setattr(snapshots, "ENOUGH_BUYERS", 1)
+    project = shop_project(tmp_path, customers=500, weeks=40, target={"horizon_days": 56})
+    found = readiness(project, read_events(project), FIRST_MONDAY + 40 * WEEK)
+    assert "enough history" in found
+    assert "26 weeks" in found

@@ -29,7 +29,9 @@ def main(arguments: argparse.Namespace) -> None:
         with suppress(BusyError), record.locked(project):
             update_history(project, Steps())
         with away_as_passing_fault():
-            page = f"/#/experiments/{Tracker(project).experiment}/runs"
+            page = (
+                f"/#/experiments/{Tracker(project).experiment}/runs?workflowType=machine_learning"
+            )
     team = team_tracking_uri() or ""
     if team.startswith(("http://", "https://")):
         print(f"This project's runs are on your team's server: {redact(team).rstrip('/')}{page}")
@@ -41,6 +43,7 @@ def main(arguments: argparse.Namespace) -> None:
     environment = {
         "MLFLOW_BACKEND_STORE_URI": tracking_uri(project),
         "MLFLOW_ARTIFACTS_DESTINATION": str(project.history / "mlflow" / "artifacts"),
+        "MLFLOW_ENABLE_AI_GATEWAY": "false",
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
     }
     log, url = project.logs / "mlflow-ui.log", f"http://{LOOPBACK}:{port}"
