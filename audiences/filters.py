@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 import duckdb
 
@@ -11,12 +10,10 @@ from weekcast.core.database import Connection, identifier
 from weekcast.core.errors import SourceError
 from weekcast.core.project import Project
 from weekcast.core.settings.audiences import CustomerList
-from weekcast.core.settings.sources import Events, Source
+from weekcast.core.settings.sources import Source
 from weekcast.sources.conditions import condition_sql
 from weekcast.sources.ids import is_rounded
 from weekcast.sources.tables import Table, read_table, squashed, zones_of
-
-NO_TIME = "(no time)"
 
 
 def mentioned(columns: Iterable[str], conditions: Iterable[str | None]) -> list[str]:
@@ -27,11 +24,9 @@ def mentioned(columns: Iterable[str], conditions: Iterable[str | None]) -> list[
 
 
 def meets(table: Table, where: str, customer: str) -> str:
-    """SQL for a condition, read as `events.where` is. These tables have no column of times."""
-    roles = Events(source=table.source.source, customer=customer, time=NO_TIME)
-    timed = replace(table, columns=table.columns | {NO_TIME: "DATE"})
+    """SQL for a condition, read as `events.where` is."""
     try:
-        return condition_sql(timed, where, "where", roles)
+        return condition_sql(table, where, "where", customer)
     except SourceError as error:
         if not re.search("(Conversion|Invalid Input) Error", str(error)):
             raise

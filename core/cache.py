@@ -45,12 +45,6 @@ def cached(parent: Path, made_from: object, build: Callable[[Path], object]) -> 
     return entry
 
 
-def keep_only(parent: Path, *entries: Path) -> None:
-    """Drop what older data or a killed run left under `parent`. Hold the project's lock."""
-    for other in set(parent.glob("*")) - set(entries):
-        shutil.rmtree(other, ignore_errors=True)
-
-
 def drop_unused(root: Path, since: float) -> None:
     """Drop each entry in the folders under `root` that nothing has asked for since that time."""
     for entry in root.glob("*/*"):

@@ -106,9 +106,10 @@ def _run(project: Project, wish: Wish, steps: Steps, *, may_wait: bool) -> Outco
         source = source or read_source(project, steps)
     run, folder = run_week(project, source, Request(as_of, wish.accept, None, may_wait), steps)
     drop_unused(project.cache, began)
-    return _finished(
-        project, Outcome(as_of, run.state, summary(run, folder), folder), source, steps
-    )
+    text = summary(run, folder)
+    if isinstance(source, EventStore) and source.rejects:
+        text += f"\nRows that could not be read: {source.rejects}"
+    return _finished(project, Outcome(as_of, run.state, text, folder), source, steps)
 
 
 def _finished(

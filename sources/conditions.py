@@ -9,7 +9,6 @@ import duckdb
 
 from weekcast.core.database import literal
 from weekcast.core.errors import SourceError
-from weekcast.core.settings.sources import Events
 from weekcast.sources.ids import trimmed
 from weekcast.sources.tables import Table
 
@@ -24,7 +23,9 @@ SEARCHES = ("~~", "contains", "starts_with", "ends_with", "regexp_matches")
 CLAUSES = ("where_clause", "modifiers", "group_expressions", "having", "qualify", "sample")
 
 
-def condition_sql(table: Table, condition: str, key: str, events: Events) -> str:
+def condition_sql(
+    table: Table, condition: str, key: str, customer: str, time: str | None = None
+) -> str:
     """SQL that is true or false for each row. `key` names the setting, for messages.
 
     A text column counts as a number where the condition compares it with one. The customer and
@@ -40,7 +41,7 @@ def condition_sql(table: Table, condition: str, key: str, events: Events) -> str
         if name.lower() in ("current_date", "current_timestamp"):
             raise _wrong(key, condition, "it would choose other rows each day")
         reference["column_names"] = [f"weekcast_slot_{len(slots)}"]
-        slots.append(_reading(table, name, use, events))
+        slots.append(_reading(table, name, use, customer, time))
     [(text,)] = db.execute(f"select json_deserialize_sql({literal(json.dumps(tree))})").fetchall()
     filled = SLOT.sub(lambda slot: f"({slots[int(slot[1])]})", text.removeprefix("SELECT "))
     sql = f"(({filled}) is true)"
@@ -84,13 +85,13 @@ def _columns_in(node: Node, use: Use) -> Iterator[tuple[Node, Use]]:
         yield from _columns_in(child, use)
 
 
-def _reading(table: Table, name: str, use: Use, events: Events) -> str:
+def _reading(table: Table, name: str, use: Use, customer: str, time: str | None) -> str:
     if use == "number":
         return table.unchecked_number(name)
     column = table.column(name)
-    if column == table.column(events.time):
+    if time and column == table.column(time):
         return table.unchecked_time(name)
-    if column == table.column(events.customer):
+    if column == table.column(customer):
         text = table.id(name)
     elif table.kind(name) == "VARCHAR":
         text = f"nullif({trimmed(column)}, '')"

@@ -8,7 +8,7 @@ from typing import get_args
 import duckdb
 from pydantic import BaseModel
 
-from weekcast.core.cache import cached, digest, keep_only
+from weekcast.core.cache import cached, digest
 from weekcast.core.database import connect, literal, parquet
 from weekcast.core.errors import SourceError
 from weekcast.core.forgotten import read_forgotten
@@ -45,11 +45,6 @@ def read_events(project: Project) -> EventStore:
     with connect(project) as db:
         fetched = fetch(db, project, events)
         return store_of(project, fetched, lambda: open_table(db, project, events, fetched))
-
-
-def prune_cache(project: Project, store: EventStore) -> None:
-    """Drop every other read from the cache. Hold the project's lock."""
-    keep_only(project.cache / "events", store.left_out.parent)
 
 
 def store_of(project: Project, fetched: Fetched, table: Callable[[], Table]) -> EventStore:

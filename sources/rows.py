@@ -115,7 +115,9 @@ def _read(table: Table, events: Events, target: Target, money: dict[str, str]) -
         return table.id(name) if name else "null::varchar"
 
     def within(condition: str | None, key: str) -> str:
-        return condition_sql(table, condition, key, events) if condition else "true"
+        if not condition:
+            return "true"
+        return condition_sql(table, condition, key, events.customer, events.time)
 
     named = event_name(table.column(events.event) if events.event else literal(target.event))
     columns = {

@@ -1,15 +1,11 @@
 """The top level of `weekcast.yaml`."""
 
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
-
-from pydantic import field_validator
-
 from weekcast.core.settings.audiences import Campaigns
 from weekcast.core.settings.checks import Checks
 from weekcast.core.settings.features import Eligible, Features
 from weekcast.core.settings.operations import Model, Resources, Schedule
 from weekcast.core.settings.outside import OutsideFeatures
-from weekcast.core.settings.sources import Events, Target
+from weekcast.core.settings.sources import Events, Target, Zone
 
 FORMAT_VERSION = 1
 
@@ -18,7 +14,7 @@ class Settings(Campaigns, OutsideFeatures):
     format_version: int = FORMAT_VERSION
     name: str | None = None
     events: Events
-    timezone: str = "UTC"
+    timezone: Zone = "UTC"
     target: Target = Target()
     eligible: Eligible = Eligible()
     features: Features = Features()
@@ -26,12 +22,3 @@ class Settings(Campaigns, OutsideFeatures):
     model: Model = Model()
     schedule: Schedule = Schedule()
     resources: Resources = Resources()
-
-    @field_validator("timezone")
-    @classmethod
-    def _known_zone(cls, name: str) -> str:
-        try:
-            ZoneInfo(name)
-        except (ZoneInfoNotFoundError, ValueError, OSError):
-            raise ValueError(f"{name!r} is not a time zone. Use one like Europe/Paris.") from None
-        return name

@@ -1,5 +1,7 @@
 import json
+import os
 import shutil
+import time
 from datetime import UTC, date, datetime
 from pathlib import Path
 
@@ -7,7 +9,7 @@ import pytest
 
 from tests.projects import SHOP_COLUMNS, configure
 from weekcast.core import record
-from weekcast.core.cache import cached
+from weekcast.core.cache import cached, drop_unused
 from weekcast.core.errors import BusyError, UsageError
 from weekcast.core.results.run import Run
 
@@ -79,3 +81,13 @@ def test_a_damaged_cache_entry_is_made_again(tmp_path):
     (entry() / "f").write_text("gooD")
     assert (entry() / "f").read_text() == (entry() / "f").read_text() == "good"
     assert len(builds) == 2
+
+
+def test_only_entries_that_a_run_asked_for_stay_in_the_cache(tmp_path):
+    used, unused = (cached(tmp_path / "kind", key, lambda folder: None) for key in "ab")
+    for entry in (used, unused):
+        os.utime(entry, (0, 0))
+    began = time.time()
+    cached(tmp_path / "kind", "a", lambda folder: pytest.fail("it was there"))
+    drop_unused(tmp_path, began)
+    assert (used.exists(), unused.exists()) == (True, False)

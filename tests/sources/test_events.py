@@ -10,7 +10,7 @@ from tests.sources.helpers import left_out, project_of, query, read, seen, write
 from weekcast.core import stored
 from weekcast.core.errors import SourceError
 from weekcast.core.forgotten import Forgotten, forgotten_file, id_hash
-from weekcast.sources.events import prune_cache, read_events
+from weekcast.sources.events import read_events
 
 JAN_13, JAN_20, JAN_27 = date(2025, 1, 13), date(2025, 1, 20), date(2025, 1, 27)
 VISITS = """
@@ -144,9 +144,7 @@ def test_a_forgotten_customer_stays_out_with_their_visits(tmp_path):
     store = read(tmp_path, VISITS, anonymous="visitor")
     assert query(f"select customer_id from {store.rows()} order by 1") == [("bo",), ("v2",)]
     assert store.inputs.left_out == {"forgotten on request": 3}
-    prune_cache(project_of(tmp_path), store)
-    assert store.left_out.exists()
-    assert not before.left_out.exists()
+    assert store.left_out != before.left_out
 
 
 TAGGED = """customer,time,Order Tag,units
