@@ -1,9 +1,12 @@
 """MLflow's files in a project that has no tracking server."""
 
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from urllib.parse import quote
+
+from sqlalchemy import Pool, event
 
 from weekcast.core.mirror import mlflow_database
 from weekcast.core.project import Project
@@ -25,6 +28,20 @@ def sqlite_uri(database: Path) -> str:
 
 def artifact_root(project: Project) -> str:
     return project.root.as_uri() + ARTIFACTS
+
+
+@contextmanager
+def without_syncing() -> Iterator[None]:
+    """The migrations of a draft, which is copied afterwards, need not wait for the disk."""
+
+    def relax(connection: sqlite3.Connection, _: object) -> None:
+        connection.execute("pragma synchronous = off")
+
+    event.listen(Pool, "connect", relax)
+    try:
+        yield
+    finally:
+        event.remove(Pool, "connect", relax)
 
 
 def follow_move(project: Project) -> None:

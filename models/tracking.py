@@ -29,7 +29,7 @@ from weekcast.core.results.comparison import Comparison
 from weekcast.core.results.run import Run
 from weekcast.core.stored import created_whole
 from weekcast.models import predictor, run_values
-from weekcast.models.mlflow_store import artifact_root, follow_move, sqlite_uri
+from weekcast.models.mlflow_store import artifact_root, follow_move, sqlite_uri, without_syncing
 
 CHAMPION = "champion"
 RECORD_TAG, PLACE_TAG, MODEL_TAG = "weekcast.record", "weekcast.place", "weekcast.model"
@@ -63,7 +63,8 @@ def tracking_uri(project: Project) -> str:
     def create(draft: Path) -> None:
         from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
-        SqlAlchemyStore(sqlite_uri(draft), root).engine.dispose()  # type: ignore[no-untyped-call]
+        with without_syncing():
+            SqlAlchemyStore(sqlite_uri(draft), root).engine.dispose()  # type: ignore[no-untyped-call]
 
     created_whole(mlflow_database(project), create)
     follow_move(project)
