@@ -14,7 +14,7 @@ from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
-from benchmarks.faults_feed import Trial, blocks_of, feed_trials, rewrite_trials
+from benchmarks.faults_feed import HALVINGS, Trial, blocks_of, feed_trials, rewrite_trials
 from benchmarks.faults_logs import (
     START,
     Log,
@@ -28,7 +28,7 @@ from benchmarks.faults_logs import (
 from benchmarks.faults_outside import Crm, broken_trials, honest_trials, leak_trials
 from weekcast.core.weeks import DAY, WEEK
 
-PARTS = ("clean", "feed", "outside", "leaks")
+PARTS = ("clean", "feed", "halving", "outside", "leaks")
 
 
 def main() -> None:
@@ -66,6 +66,11 @@ def run_trials(options: argparse.Namespace, scratch: Path) -> Iterator[Trial]:
             rounds = 1 if options.quick else 2
             yield from feed_trials(log, scratch / "feed", rounds, seed)
             yield from rewrite_trials(log, scratch / "feed")
+        # Two of the real logs are too thin for it.
+        if "halving" in parts and log.name not in ("online_retail", "cdnow"):
+            yield from feed_trials(
+                log, scratch / "feed", 1 if options.quick else 6, seed, HALVINGS, 11
+            )
         if {"outside", "leaks"} & set(parts) and (log.is_real or log is shops[-1]):
             # With four weeks to follow, for an export made later.
             monday = log.mondays[-5 - seed % 3 * (len(log.mondays) > 12)]

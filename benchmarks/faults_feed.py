@@ -1,7 +1,7 @@
 """Faults in the event rows. Each goes through the real reader, profile and checks."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from pathlib import Path
 
@@ -49,6 +49,8 @@ class Fault:
     share: float = 1
     """Of the rows on those days."""
     needs: str = "event"
+    fewest_visits: int = 0
+    """The customer-days a week of the events that it may hit, if the log has such events."""
 
     @property
     def is_of_volume(self) -> bool:
@@ -107,6 +109,9 @@ FAULTS = (
     Fault("amounts go blank", 2, change("amount", lambda _: np.nan), "columns", needs="amount"),
 )
 
+HALVINGS = [replace(f, fewest_visits=THICK) for f in FAULTS if f.kind == "event halves"]
+"""The hardest fault, tried more often, and too far apart to be in each other's baseline."""
+
 
 def blocks_of(project: Project, monday: date, earlier: list[Run]) -> list[Check]:
     try:
@@ -115,14 +120,21 @@ def blocks_of(project: Project, monday: date, earlier: list[Run]) -> list[Check]
         return list(filter(None, [check_unreadable(error, earlier)]))
 
 
-def feed_trials(log: Log, folder: Path, rounds: int, seed: int) -> Iterator[Trial]:
+def feed_trials(
+    log: Log,
+    folder: Path,
+    rounds: int,
+    seed: int,
+    faults: Sequence[Fault] = FAULTS,
+    apart: int = WEEKS_APART,
+) -> Iterator[Trial]:
     random = np.random.default_rng(seed)
-    usable = [fault for fault in FAULTS if fault.needs in log.rows]
+    usable = [fault for fault in faults if fault.needs in log.rows]
     waiting = [usable[n] for _ in range(rounds) for n in random.permutation(len(usable))]
     open_weeks = [monday for monday in log.mondays if not log.follows_closure(monday)]
     while waiting:
         rows, planned = log.rows, []
-        for monday in open_weeks[random.integers(WEEKS_APART) :: WEEKS_APART][: len(waiting)]:
+        for monday in open_weeks[random.integers(apart) :: apart][: len(waiting)]:
             fault = waiting.pop()
             rows, group, cause = _inject(log, rows, fault, monday, random)
             planned.append((group, fault.label, log.name, monday, cause))
@@ -188,9 +200,10 @@ def _inject(
     )
     usual, cause = len(visits.drop_duplicates(["customer_id", "day"])) / 4, (fault.cause,)
     if fault.cause == "volume":
-        event = random.choice(sorted(set(visits.event)))
+        weekly = visits.event.value_counts().sort_index() / 4
+        event = random.choice(weekly.index[weekly >= min(fault.fewest_visits, weekly.max())])
         hit &= rows.event == event
-        usual = (visits.event == event).sum() / 4
+        usual = weekly[event]
         # Where it is the only event, its absence is the feed's.
         alone = ("stale", "lost_days") if visits.event.nunique() == 1 else ()
         cause = (f"volume.{event}", *alone)

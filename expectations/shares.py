@@ -9,7 +9,15 @@ import numpy as np
 from weekcast.expectations import wording
 from weekcast.expectations.baseline import Baseline, Flags, ratio
 from weekcast.expectations.measure import Finding, Measure
-from weekcast.expectations.spans import SURPRISE, by_span, highest, rises, weekdays
+from weekcast.expectations.spans import (
+    ALL_BUT_GONE,
+    CROWD,
+    SURPRISE,
+    by_span,
+    highest,
+    rises,
+    weekdays,
+)
 from weekcast.features.feed_profile import FEED, Floats
 
 
@@ -48,7 +56,11 @@ def share_measures(
     usual = baseline.usual_share(shares) if usual is None else usual
     spans = rises(baseline, shares, usual, people)
     harmed = ratio(spans.seen - spans.usual, 1 - spans.usual)
-    highs = np.where(only(harmed), highest(spans, rule.harmed, rule.surprise), 1)
+    highs = highest(spans, rule.harmed, rule.surprise)
+    # One event may come and go in batches. The whole feed does not.
+    is_feed = (np.array(events) == "")[:, None] & (spans.people * (1 - spans.usual) >= CROWD)
+    highs = np.where(is_feed, np.fmin(highs, 1 - ALL_BUT_GONE * (1 - spans.usual)), highs)
+    highs = np.where(only(harmed), highs, 1)
     for series, span in enumerate(spans.worst(spans.seen > highs)):
         if highs[series, span] >= 1:
             continue

@@ -19,7 +19,7 @@ from weekcast.features.outside import has_outside
 from weekcast.features.snapshots import model_features
 from weekcast.sources.store import EventStore
 
-VARIED = 0.02
+VARIED = 0.05
 LARGEST = 1e15
 """Beyond any count, amount or date: such a value is an id in the wrong column."""
 
@@ -68,13 +68,14 @@ def _flat(db: Connection, snapshots: Snapshots, profile: pd.DataFrame) -> Iterat
     differs = (
         f"weighted_avg(({n} <> {v})::int, weight)" for n, v in flat[["feature", "min"]].values
     )
-    [shares] = db.execute(
-        f"select {', '.join(differs)} from {parquet(*snapshots.labelled)}"
-    ).fetchall()
+    labelled = parquet(*snapshots.labelled)
+    [shares] = db.execute(f"""
+        select {", ".join(differs)} from {labelled} where week = (select max(week) from {labelled})
+    """).fetchall()
     varied = [n for n, share in zip(flat["feature"], shares, strict=True) if (share or 0) > VARIED]
     finding = Finding(
-        f"{len(varied)} features that varied in past weeks are the same for every customer on "
-        f"{snapshots.as_of}, so the scores know less than usual: {wording.some(varied)}."
+        f"These features have just become the same for every customer on {snapshots.as_of}, so "
+        f"the scores know less than usual: {wording.some(varied)}."
     )
     yield Measure("features.flat", len(varied), finding, high=0, severity="warn")
 

@@ -20,6 +20,8 @@ SURPRISE = 5.0
 """In standard deviations. Real days have heavy tails, and a week holds many spans and events."""
 FEWEST_HIT = 8
 """So few customers' doings are never a fault of the feed."""
+CROWD, ALL_BUT_GONE = 50, 0.15
+"""However noisy the past, so many customers do not dwindle to this share by chance."""
 NORMAL_QUINTILE, NORMAL_TWENTIETH = 0.8416, 1.6449
 
 
@@ -61,6 +63,7 @@ def falls(baseline: Baseline, seen: Floats, usual: Floats, people: Floats, slack
 def fewest(spans: Spans, share: float | Floats, surprise: float | Floats = SURPRISE) -> Floats:
     """The lowest count allowed. A fall to `share` of the usual is large enough to matter."""
     by_noise = (1 - surprise * spans.noise / 2).clip(0) ** 2
+    by_noise = np.where(spans.people >= CROWD, np.fmax(by_noise, ALL_BUT_GONE), by_noise)
     # One less, or a rare event's empty days would look surprising.
     return np.asarray(np.fmax(spans.usual * np.minimum(share, by_noise) - 1, -1))
 

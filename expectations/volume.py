@@ -13,6 +13,7 @@ from weekcast.expectations import wording
 from weekcast.expectations.baseline import Baseline, Flags, ratio, weekly_levels
 from weekcast.expectations.measure import Finding, Measure
 from weekcast.expectations.spans import (
+    ALL_BUT_GONE,
     LENGTHS,
     SURPRISE,
     WHOLE_WEEK,
@@ -83,7 +84,7 @@ class Volume:
         to_blame[1:] |= self.row_level[1:] < 0.2 * self.row_level[FEED]
         to_blame &= ~self.is_bursty[:, None]
         views = (
-            (self.by_depth, fewest(self.by_depth, FALL + 0.1), few_rows & (self.row_level < FALL)),
+            (self.by_depth, self._fewest_rows_each(), few_rows & (self.row_level < FALL)),
             (self.by_mix, fewest(self.by_mix, FALL), few_rows),
             (self.by_customers, self._fewest_customers(), few_customers),
         )
@@ -124,6 +125,12 @@ class Volume:
         is_thin = (~is_guarded | self.is_bursty) & (np.nansum(self.rows, axis=(1, 2)) > 0)
         return [self.events[event] for event in np.flatnonzero(is_thin) if event != FEED]
 
+    def _fewest_rows_each(self) -> Floats:
+        """A few keen customers set a thin event's rows, but not a busy one's."""
+        is_busy = self.by_customers.usual[:, WHOLE_WEEK:] >= BUSY_WEEK
+        surprise = np.where(is_busy & (LENGTHS > 1), SURPRISE - 1.5, SURPRISE)
+        return fewest(self.by_depth, FALL + 0.1, surprise)
+
     def _fewest_customers(self) -> Floats:
         weekly = self.by_customers.usual[:, WHOLE_WEEK]
         is_the_feed = (weekly >= BUSY_WEEK) & (weekly >= DOMINANT * weekly[FEED])
@@ -132,7 +139,7 @@ class Volume:
 
     def _set_past_gaps_aside(self, people: Floats) -> Flags:
         """An old outage must not pass for noise. An event with many is bursty by nature."""
-        is_gap = ((self.customers == 0) & (people >= 10))[:, :-1]
+        is_gap = ((self.customers <= ALL_BUT_GONE * self.usual_customers) & (people >= 10))[:, :-1]
         in_order = is_gap[:, -self.baseline.past_weeks :].reshape(len(is_gap), -1)
         gaps = (np.diff(in_order.astype(int), prepend=0) == 1).sum(axis=1)
         self.customers[:, :-1][is_gap] = self.rows[:, :-1][is_gap] = np.nan

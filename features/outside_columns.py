@@ -66,7 +66,7 @@ def column_of(
     plain = unicodedata.normalize("NFKD", full).encode("ascii", "ignore").decode()
     name = re.sub(r"[^a-z0-9]+", "_", plain.lower()).strip("_")
     name = name if name[:1].isalpha() else f"x_{name}"
-    if name in taken or len(plain) < len(full):
+    if name in taken or "_" not in name or len(plain) < len(full):
         name = f"{name}_{digest(settings.name, written)[:6]}"
     taken.add(name)
     label = f"{written} ({settings.name})"
