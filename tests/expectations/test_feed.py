@@ -92,7 +92,7 @@ def test_a_promotion_and_the_week_after_it_do_not_block(shop, tmp_path, newcomer
 
 def test_growth_a_free_weekday_and_a_bot_do_not_block(shop, tmp_path):
     rows = with_growth(shop, 0.06, seed=0).rows
-    rows = rows[rows.timestamp.dt.weekday != 6]
+    rows = rows[rows.timestamp.dt.day_of_week != 6]
     bot = rows[during(rows, WEDNESDAY, 1) & (rows.event == "page_view")].iloc[[0] * 20_000]
     bot = bot.assign(timestamp=pd.Timestamp(WEDNESDAY) + pd.to_timedelta(range(20_000), "s"))
     assert names(verdict(shop, tmp_path, pd.concat([rows, bot]))) == []
