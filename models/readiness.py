@@ -29,13 +29,19 @@ def require_purchases(project: Project, store: EventStore, as_of: date) -> None:
 
 def planned_split(project: Project, plan: Plan, without: Collection[date] = ()) -> Split:
     buyers = {tally.week: tally.buyers for tally in plan.tallies if tally.week not in without}
-    split = split_weeks(buyers, plan.as_of, project.settings.target.horizon_days)
-    for name, weeks in split.blocks.items():
-        others = sum(t.customers - t.buyers for t in plan.tallies if t.week in weeks)
+    try:
+        split = split_weeks(buyers, plan.as_of, project.settings.target.horizon_days)
+    except TooLittleHistoryError as shortfall:
+        if spoiled := [str(tally.week) for tally in plan.tallies if tally.week in without]:
+            weeks = ", ".join(spoiled)
+            shortfall.args = (f"{shortfall} A closure or outage spoiled the weeks of {weeks}.",)
+        raise
+    for name, block in split.blocks.items():
+        others = sum(t.customers - t.buyers for t in plan.tallies if t.week in block)
         if others < FEWEST_BUYERS[name]:
             raise TooLittleHistoryError(
                 f"Nearly everyone buys: only {others} customers did not in the {name} weeks "
-                f"({weeks[0]} to {weeks[-1]}), and {FEWEST_BUYERS[name]} are needed to tell them "
+                f"({block[0]} to {block[-1]}), and {FEWEST_BUYERS[name]} are needed to tell them "
                 "apart. Use a shorter target.horizon_days or a rarer target.event."
             )
     return split
