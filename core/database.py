@@ -11,6 +11,7 @@ import duckdb
 from weekcast.core.project import Project
 
 Connection = duckdb.DuckDBPyConnection
+DEFAULT_MEMORY = "2GB"
 
 
 @contextmanager
@@ -22,7 +23,7 @@ def connect(project: Project) -> Iterator[Connection]:
     with tempfile.TemporaryDirectory(dir=spill_root, ignore_cleanup_errors=True) as spill:
         config: dict[str, str | bool | int | float | list[str]] = {
             "autoinstall_known_extensions": False,
-            "memory_limit": resources.memory,
+            "memory_limit": resources.memory or DEFAULT_MEMORY,
             "temp_directory": spill,
         }
         if resources.threads:

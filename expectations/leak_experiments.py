@@ -8,6 +8,7 @@ from functools import partial
 import lightgbm as lgb
 import numpy as np
 import pyarrow as pa
+from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score
 
 from weekcast.core.database import Connection, parquet
@@ -18,7 +19,7 @@ from weekcast.expectations.measure import Finding, Measure
 from weekcast.features.feature import Feature, Snapshots
 from weekcast.features.feature_sql import ROWS, Query
 from weekcast.features.outside_columns import Outside
-from weekcast.models.parameters import threads
+from weekcast.models.parameters import FIXED, threads
 from weekcast.models.predictor import Vector
 from weekcast.models.rows import Rows, encoding_for
 
@@ -28,15 +29,11 @@ OWN_FEATURES_KEPT, SUSPECTS = 15, 3
 STRONG, NEARLY_ALL = 0.25, 0.9
 """Shares of the error (1 - AUC) that a model without the column leaves."""
 MOST_SHIFT = 1.8
-TREES = {
-    "objective": "binary",
+TREES = FIXED | {
     "num_leaves": 16,
     "learning_rate": 0.2,
     "lambda_l2": 5,
     "max_bin": 127,
-    "deterministic": True,
-    "force_col_wise": True,
-    "verbosity": -1,
 }
 
 
@@ -130,17 +127,19 @@ def _trial(
     project: Project, train: Rows, test: Rows, current: pa.Table, features: Sequence[Feature]
 ) -> Trial:
     encoding = encoding_for(features, train)
+    base = logit(train.base_rate)
     dataset = lgb.Dataset(
         train.matrix(encoding),
         train.label,
+        init_score=base + train.offset,
         feature_name=encoding.names,
         categorical_feature=list(encoding.categories),
     )
-    trees = lgb.train(TREES | {"num_threads": threads(project)}, dataset, num_boost_round=40)
+    trees = lgb.train(TREES, dataset, num_boost_round=40)
 
     def predict(table: pa.Table) -> Vector:
         raw = trees.predict(encoding.matrix(table), raw_score=True, num_threads=threads(project))
-        return np.asarray(1 / (1 + np.exp(train.offset.mean() - np.asarray(raw))))
+        return np.asarray(expit(base + np.asarray(raw)))
 
     past = predict(test.table)
     order = np.argsort(-trees.feature_importance("gain"), kind="stable")

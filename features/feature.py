@@ -31,6 +31,7 @@ class Snapshots:
     as_of: date
     features: tuple[Feature, ...]
     labelled: tuple[Path, ...]
-    """Sampled rows of past weeks, with label, spend and weight (the customers a row stands for)."""
+    """Sampled rows of past weeks. They also have label, spend, weight (the customers a row stands
+    for) and sampled_odds (how much likelier a buyer like it was to be drawn than a non-buyer)."""
     current: tuple[Path, ...]
     """Every eligible customer on `as_of`: one file for each bucket, in the buckets' order."""

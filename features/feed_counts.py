@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from pathlib import Path
 
+from weekcast.core.buckets import Locally
 from weekcast.core.cache import cached
 from weekcast.core.database import Connection, connect, literal, parquet, write_parquet
 from weekcast.core.project import Project
@@ -49,10 +51,12 @@ class FeedCounts:
 
 def count_feed(project: Project, store: EventStore, as_of: date) -> FeedCounts:
     def entries(key: object, write: Callable[[Connection, int, Path], None]) -> Path:
-        def build(folder: Path) -> None:
+        def count(folder: Path, bucket: int) -> None:
             with connect(project) as db:
-                for bucket in range(len(store.buckets)):
-                    write(db, bucket, folder)
+                write(db, bucket, folder)
+
+        def build(folder: Path) -> None:
+            Locally(project)("count the feed", partial(count, folder), range(len(store.buckets)))
 
         made_from = ("feed", store.inputs.fingerprint, len(store.buckets), key)
         return cached(project.cache / "profiles", made_from, build)

@@ -14,7 +14,7 @@ from weekcast.features.feature_tables import open_feature_table
 from weekcast.features.outside_columns import Outside
 from weekcast.sources.store import EventStore
 
-OWN_COLUMNS = ("customer_id", "week", "label", "spend", "weight")
+OWN_COLUMNS = ("customer_id", "week", "label", "spend", "weight", "sampled_odds")
 
 
 def join_outside(project: Project, store: EventStore, snapshots: Snapshots) -> Snapshots:

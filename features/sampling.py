@@ -3,8 +3,10 @@
 A week's sample depends on that week alone, so a backfill can share it between runs.
 """
 
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date
+from itertools import chain
 
 from weekcast.core.database import connect, literal
 from weekcast.core.project import Project
@@ -15,6 +17,11 @@ from weekcast.sources.store import seen_by
 MOST_BUYERS = 8_000
 FEWEST_OTHERS = 6_000
 OTHERS_PER_BUYER = 2
+ACTIVE_SHARE = 0.7
+# Where most rows are kept anyway, or there is little but orders to go by, the draw is even.
+LIGHT_SAMPLING, LEAST_ACTIVITY = 0.3, 0.5
+# A day counts for this many events at most, so that a bot does not take the sample.
+ACTIVITY = "least(events, 20)"
 PRIME = 2**31 - 1
 
 
@@ -25,54 +32,77 @@ class Tally:
     week: date
     customers: int
     buyers: int
+    activity: int
+    """Everyone's events in the fortnight before."""
 
     @property
     def buyer_rate(self) -> float:
         return min(1.0, MOST_BUYERS / max(1, self.buyers))
 
     @property
-    def other_rate(self) -> float:
+    def other_rates(self) -> tuple[float, float]:
+        """The chance that an idle non-buyer is drawn, and what each recent event adds to it.
+
+        The top of the ranking is learnt from active non-buyers, so most of the sample goes to them.
+        """
         wanted = max(FEWEST_OTHERS, OTHERS_PER_BUYER * min(self.buyers, MOST_BUYERS))
-        return min(1.0, wanted / max(1, self.customers - self.buyers))
+        even = min(1.0, wanted / max(1, self.customers - self.buyers))
+        if even > LIGHT_SAMPLING or self.activity < self.customers * LEAST_ACTIVITY:
+            return even, 0.0
+        return even * (1 - ACTIVE_SHARE), even * ACTIVE_SHARE * self.customers / self.activity
 
 
 def tally_bucket(project: Project, rollup: Rollup, weeks: list[date], as_of: date) -> list[Tally]:
     """Weeks in which the bucket has no eligible customer are missing."""
-    if not weeks:
-        return []
+    by_day = f"""(
+        select day, known_from, known_until, sum({ACTIVITY}) as activity
+        from {rollup.days} group by all
+    )"""
     with connect(project) as db:
         rows = db.execute(f"""
-            select week, count(*), count(*) filter (label)
-            from {_labelled(project, rollup, weeks, as_of)} group by week
+            select week, customers, buyers, coalesce(activity, 0)::bigint
+            from (
+                select week, count(*) as customers, count(*) filter (label) as buyers
+                from {_labelled(project, rollup, weeks, as_of)} group by week
+            )
+            left join (
+                select week, sum(activity) as activity from {_lately(by_day, weeks)} group by week
+            ) using (week)
         """).fetchall()
     return [Tally(*row) for row in rows]
 
 
 def add_up(buckets: list[list[Tally]]) -> list[Tally]:
     """Oldest first."""
-    totals: dict[date, Tally] = {}
-    for part in (tally for bucket in buckets for tally in bucket):
-        total = totals.get(part.week, Tally(part.week, 0, 0))
-        totals[part.week] = Tally(
-            part.week, total.customers + part.customers, total.buyers + part.buyers
-        )
-    return [totals[week] for week in sorted(totals)]
+    parts: dict[date, list[tuple[int, ...]]] = defaultdict(list)
+    for tally in chain.from_iterable(buckets):
+        parts[tally.week].append((tally.customers, tally.buyers, tally.activity))
+    return [Tally(week, *map(sum, zip(*parts[week], strict=True))) for week in sorted(parts)]
 
 
 def sampled(project: Project, rollup: Rollup, tallies: list[Tally], as_of: date) -> str:
-    """SQL for the chosen rows: n, week, label, spend, weight."""
+    """SQL for the chosen rows: n, week, label, spend, weight, sampled_odds."""
+    weeks = [tally.week for tally in tallies]
     rates = ", ".join(
-        f"({literal(t.week)}, {t.buyer_rate!r}::double, {t.other_rate!r}::double)" for t in tallies
+        f"({literal(t.week)}, {', '.join(f'{r!r}::double' for r in (t.buyer_rate, *t.other_rates))})"
+        for t in tallies
     )
     # Two halves of the id's MD5, mixed with the week, make a fresh draw for each customer-week.
-    week_number = "((week - date '1970-01-05') // 7)"
-    draw = f"(first_hash + second_hash * {week_number}) % {PRIME}"
+    draw = f"(first_hash + second_hash * ((week - date '1970-01-05') // 7)) % {PRIME}"
     return f"""(
-        select n, week, label, spend::double as spend,
-               1 / if(label, buyer_rate, other_rate) as weight
-        from {_labelled(project, rollup, [tally.week for tally in tallies], as_of)}
-        join (values {rates}) rates(week, buyer_rate, other_rate) using (week)
-        where {draw} < {PRIME} * if(label, buyer_rate, other_rate)
+        select n, week, label, spend::double as spend, 1 / rate as weight,
+               buyer_rate / other_rate as sampled_odds
+        from (
+            select *, least(1, idle_rate + rate_per_event * coalesce(activity, 0)) as other_rate,
+                   if(label, buyer_rate, other_rate) as rate
+            from {_labelled(project, rollup, weeks, as_of)}
+            join (values {rates}) rates(week, buyer_rate, idle_rate, rate_per_event) using (week)
+            left join (
+                select n, week, sum({ACTIVITY})::int as activity
+                from {_lately(rollup.days, weeks)} group by all
+            ) using (n, week)
+        )
+        where {draw} < {PRIME} * rate
     )"""
 
 
@@ -104,4 +134,15 @@ def _labelled(project: Project, rollup: Rollup, weeks: list[date], as_of: date) 
             select n, week, spend, true as bought
             from {buyers} join {rollup.customers} using (customer_id)
         ) using (n, week)
+    )"""
+
+
+def _lately(days: str, weeks: list[date]) -> str:
+    """Each row of `days` beside each of `weeks` that sees it among its last fourteen days."""
+    return f"""(
+        from (
+            select *, date_trunc('week', day)::date + unnest([7, 14]) as week from {days}
+            where day >= {literal(min(weeks))} - 14 and day < {literal(max(weeks))}
+        )
+        where {seen_by("week")}
     )"""

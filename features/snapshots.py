@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
-from weekcast.core.buckets import ByBucket, in_turn
+from weekcast.core.buckets import ByBucket, Locally
 from weekcast.core.cache import cached
 from weekcast.core.database import connect, literal, write_parquet
 from weekcast.core.errors import UsageError
@@ -56,9 +56,10 @@ def plan_week(
     *,
     also_events: Collection[str] = (),
     among: tuple[date, date] | None = None,
-    by_bucket: ByBucket = in_turn,
+    by_bucket: ByBucket | None = None,
 ) -> Plan:
     """`also_events` are an older model's. `among` is the first and last Monday of a backfill."""
+    by_bucket = by_bucket or Locally(project)
     events, definitions = _definitions(project, store, as_of, also_events)
     buckets = range(len(store.buckets))
     rollups = by_bucket("roll up by day", partial(roll_up, project, store, events), buckets)
@@ -81,9 +82,10 @@ def take_snapshots(
     plan: Plan,
     *,
     without: Collection[date] = (),
-    by_bucket: ByBucket = in_turn,
+    by_bucket: ByBucket | None = None,
 ) -> Snapshots:
     """`without` are past weeks to leave out."""
+    by_bucket = by_bucket or Locally(project)
     entries = by_bucket(
         "compute features", partial(_snap_bucket, project, store, plan), plan.rollups
     )

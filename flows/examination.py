@@ -14,7 +14,7 @@ from weekcast.core.weeks import this_week
 from weekcast.expectations.feed import FeedVerdict, check_feed, check_unreadable
 from weekcast.expectations.snapshots import check_snapshots
 from weekcast.features.feature import Snapshots
-from weekcast.features.outside import join_outside
+from weekcast.features.outside import has_outside, join_outside
 from weekcast.features.snapshots import plan_week, take_snapshots
 from weekcast.flows.steps import Steps
 from weekcast.models.readiness import planned_split, require_purchases
@@ -94,7 +94,7 @@ def examine(
 
 def examine_directly(project: Project, week: date | None, accept: Sequence[str]) -> Examination:
     """Without Prefect, for commands that publish nothing. No `week` means the latest."""
-    steps = Steps()
+    steps = Steps(project)
     source = read_source(project, steps)
     return examine(project, source, week or newest_week(project, source), steps, accept=accept)
 
@@ -127,7 +127,7 @@ def _examine(
     spoiled = found.feed.spoiled_weeks
     found.split = planned_split(project, plan, spoiled)
     snapshots = take_snapshots(project, store, plan, without=spoiled, by_bucket=steps.by_bucket)
-    if project.settings.feature_tables or project.settings.feature_sql:
+    if has_outside(project):
         snapshots = steps.run("join outside features", join_outside, project, store, snapshots)
     name = "check the features and look for leaks"
     if found.passes(steps.run(name, check_snapshots, project, store, snapshots, earlier)):

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable
 from typing import ParamSpec, TypeVar
 
-from weekcast.core.buckets import Bucket, Outcome, in_turn
+from weekcast.core.buckets import Bucket, Locally, Outcome
 from weekcast.core.progress import say
+from weekcast.core.project import Project
 
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
@@ -13,7 +14,9 @@ Returned = TypeVar("Returned")
 class Steps:
     """Runs steps directly, for commands that publish nothing."""
 
-    is_quiet = False
+    def __init__(self, project: Project) -> None:
+        self.locally = Locally(project)
+        self.is_quiet = False
 
     def announce(self, name: str) -> None:
         if not self.is_quiet:
@@ -34,4 +37,4 @@ class Steps:
         self, name: str, step: Callable[[Bucket], Outcome], buckets: Iterable[Bucket]
     ) -> list[Outcome]:
         self.announce(name)
-        return in_turn(name, step, buckets)
+        return self.locally(name, step, buckets)

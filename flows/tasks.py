@@ -22,7 +22,8 @@ RETRY_SECONDS = [2.0, 5.0, 15.0, 40.0]
 
 
 class TaskSteps(Steps):
-    def __init__(self, cluster: Any = None) -> None:
+    def __init__(self, project: Project, cluster: Any = None) -> None:
+        super().__init__(project)
         self.cluster = cluster
 
     def run(
@@ -42,7 +43,7 @@ class TaskSteps(Steps):
         self.announce(name)
         jobs = [partial(step, bucket) for bucket in buckets]
         if self.cluster is None:
-            return [_task_named(name)(job) for job in jobs]
+            return self.locally(name, _task_named(name), jobs)
         futures = [self.cluster.submit(_task_named(name), {"work": job}) for job in jobs]
         return [future.result() for future in futures]
 
@@ -51,7 +52,7 @@ class TaskSteps(Steps):
 def task_steps(project: Project) -> Iterator[TaskSteps]:
     address = project.settings.resources.dask
     if address is None:
-        yield TaskSteps()
+        yield TaskSteps(project)
         return
     try:
         from prefect_dask import DaskTaskRunner
@@ -60,7 +61,7 @@ def task_steps(project: Project) -> Iterator[TaskSteps]:
             "resources.dask needs an extra. In weekcast's checkout, run: pip install '.[dask]'"
         ) from None
     with DaskTaskRunner(address=reveal(address)) as cluster:
-        steps = TaskSteps(cluster)
+        steps = TaskSteps(project, cluster)
         steps.run("connect to the cluster", _connect, cluster, address)
         yield steps
 

@@ -15,6 +15,7 @@ MANY_BUYERS = 15_000
 DEFAULTS = {
     "num_iterations": 600,
     "early_stopping_round": 20,
+    "learning_rate": 0.12,
     "lambda_l2": 30,
     "feature_fraction": 0.3,
     "bagging_freq": 1,
@@ -44,7 +45,6 @@ def tree_parameters(project: Project, train: Rows) -> dict[str, Any]:
     buyers = int(train.label.sum())
     by_size = {
         "extra_trees": buyers < MANY_BUYERS,
-        "learning_rate": 0.12 if buyers < MANY_BUYERS else 0.15,
         "num_leaves": 10 if buyers < 3 * MANY_BUYERS else 20,
         "min_data_in_leaf": min(60, max(5, len(train) // 50)),
     }

@@ -27,7 +27,7 @@ class Rows:
     weight: Vector
     """How many customers a row stands for."""
     offset: Vector
-    """What sampling has added to the log-odds of the row's week."""
+    """What sampling has added to the log-odds of rows like it."""
 
     @classmethod
     def load(cls, snapshots: Snapshots) -> "Rows":
@@ -36,11 +36,7 @@ class Rows:
         week = table["week"].to_numpy()
         label = table["label"].to_numpy().astype(np.float64)
         weight = table["weight"].to_numpy()
-        offset = np.zeros(len(label))
-        for monday in np.unique(week):
-            here = week == monday
-            others, buyers = (weight[here & (label == kind)].max(initial=1) for kind in (0, 1))
-            offset[here] = np.log(others / buyers)
+        offset = np.log(table["sampled_odds"].to_numpy())
         return cls(table, week, label, weight, offset)
 
     def __len__(self) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from weekcast.core.buckets import ByBucket, in_turn
+from weekcast.core.buckets import ByBucket
 from weekcast.core.database import connect, parquet, write_parquet
 from weekcast.core.errors import UsageError
 from weekcast.core.project import Project
@@ -28,7 +28,7 @@ def write_scores(
     snapshots: Snapshots,
     model_folder: Path,
     destination: Path,
-    by_bucket: ByBucket = in_turn,
+    by_bucket: ByBucket,
 ) -> None:
     """Equal probabilities are ranked by the MD5 of the id."""
     with tempfile.TemporaryDirectory(dir=destination.parent) as scratch:

@@ -33,6 +33,6 @@ class Schedule(Section):
 
 
 class Resources(Section):
-    memory: str = Field(default="2GB", pattern=r"(?i)^\d+(\.\d+)? ?[KMGT]i?B$")
+    memory: str | None = Field(default=None, pattern=r"(?i)^\d+(\.\d+)? ?[KMGT]i?B$")
     threads: int | None = Field(default=None, ge=1)
     dask: Location | None = None

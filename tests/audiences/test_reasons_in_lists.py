@@ -3,6 +3,7 @@ import pyarrow as pa
 from tests.audiences.shop import ids_in, open_shop, read_rows
 from tests.models.test_learning import learned_from, world
 from weekcast.audiences.build import write_audiences
+from weekcast.core.buckets import Locally
 from weekcast.core.record import SCORES_FILE
 from weekcast.models.reasons import top_reasons
 from weekcast.models.scoring import write_scores
@@ -13,7 +14,7 @@ def test_the_top_of_each_list_has_its_own_customers_reasons(tmp_path):
     learned_from(snapshots, tmp_path)
     audiences = [{"name": "a", "top": 20}, {"name": "b", "top": 20, "exclude": "a"}]
     project = open_shop(tmp_path / "shop", audiences=audiences, model={"reasons": 10})
-    write_scores(project, snapshots, tmp_path / "model", tmp_path / SCORES_FILE)
+    write_scores(project, snapshots, tmp_path / "model", tmp_path / SCORES_FILE, Locally(project))
     write_audiences(project, snapshots, tmp_path)
     for name in ("a", "b"):
         path = tmp_path / "audiences" / f"{name}.csv"

@@ -192,14 +192,16 @@ def test_hundreds_of_events_stay_bounded_and_keep_a_rare_telling_one(tmp_path):
 
 
 def test_sampled_rows_keep_every_buyer_and_weigh_up_to_everyone(tmp_path, monkeypatch):
-    monkeypatch.setattr(sampling, "FEWEST_OTHERS", 500)
+    monkeypatch.setattr(sampling, "FEWEST_OTHERS", 400)
     project = shop_project(tmp_path)
     store = read_events(project)
     tallies = plan_week(project, store, LAST_MONDAY).tallies
     table = read_files(build_snapshots(project, store, LAST_MONDAY).labelled).to_pandas()
     assert len(table) < sum(tally.customers for tally in tallies) / 2
+    others = table[~table.label]
+    assert others.groupby(others.activity_recency <= 14).weight.mean().is_monotonic_decreasing
     assert table.label.sum() == sum(tally.buyers for tally in tallies)
-    assert table.weight.sum() == pytest.approx(sum(t.customers for t in tallies), rel=0.04)
+    assert table.weight.sum() == pytest.approx(sum(t.customers for t in tallies), rel=0.05)
 
 
 def test_tenure_is_opt_in_and_features_can_be_excluded(tmp_path):

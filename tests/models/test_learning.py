@@ -53,6 +53,7 @@ def world(folder, *, signal=1.0, keep=1.0, late_rise=0.0, test_trend=1.0, custom
             "week": week,
             "label": label,
             "weight": np.where(label, 1, 1 / keep),
+            "sampled_odds": np.full(size, 1 / keep),
             "spend": pa.array(spend.astype(float), mask=~label),
             "interest": interest.astype("f"),
             "tier": np.where(gold, "gold", "plain"),

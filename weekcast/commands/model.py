@@ -44,7 +44,7 @@ def main(arguments: argparse.Namespace) -> None:
             from weekcast.flows.history import update_history
             from weekcast.flows.steps import Steps
 
-            update_history(project, Steps())
+            update_history(project, Steps(project))
 
 
 def _listing(project: "Project") -> str:

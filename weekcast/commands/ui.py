@@ -27,7 +27,7 @@ def main(arguments: argparse.Namespace) -> None:
         from weekcast.models.tracking import Tracker, away_as_passing_fault, tracking_uri
 
         with suppress(BusyError), record.locked(project):
-            update_history(project, Steps())
+            update_history(project, Steps(project))
         with away_as_passing_fault():
             page = (
                 f"/#/experiments/{Tracker(project).experiment}/runs?workflowType=machine_learning"
