@@ -84,8 +84,7 @@ def sampled(project: Project, rollup: Rollup, tallies: list[Tally], as_of: date)
     """SQL for the chosen rows: n, week, label, spend, weight, sampled_odds."""
     weeks = [tally.week for tally in tallies]
     rates = ", ".join(
-        f"({literal(t.week)}, {', '.join(f'{r!r}::double' for r in (t.buyer_rate, *t.other_rates))})"
-        for t in tallies
+        f"({literal(t.week)}, {_doubles(t.buyer_rate, *t.other_rates)})" for t in tallies
     )
     # Two halves of the id's MD5, mixed with the week, make a fresh draw for each customer-week.
     draw = f"(first_hash + second_hash * ((week - date '1970-01-05') // 7)) % {PRIME}"
@@ -146,3 +145,7 @@ def _lately(days: str, weeks: list[date]) -> str:
         )
         where {seen_by("week")}
     )"""
+
+
+def _doubles(*numbers: float) -> str:
+    return ", ".join(f"{number!r}::double" for number in numbers)
