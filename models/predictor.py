@@ -133,7 +133,7 @@ class Predictor:
 
 
 def logged(values: Matrix) -> Matrix:
-    return np.copysign(np.log(1 + np.abs(values)), values)
+    return np.asarray(np.copysign(np.log(1 + np.abs(values)), values))
 
 
 def standardised(values: Matrix, centre: float, scale: float) -> Matrix:

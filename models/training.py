@@ -19,9 +19,9 @@ from weekcast.models.rows import Rows
 
 HALF_LIFE_WEEKS = 13
 ENOUGH_LINEAR_BUYERS = 8_000
-LINEAR_SHARES = (0.0, 0.25, 0.4, 0.5, 0.6)
+LINEAR_SHARES = (0.0, 0.25, 0.4, 0.5, 0.6, 0.7)
 # Validation weeks must give this much evidence to move the linear share far from its usual value.
-USUAL_LINEAR_SHARE, SHARE_PRIOR = 0.4, 20.0
+USUAL_LINEAR_SHARE, SHARE_PRIOR = 0.5, 20.0
 
 
 @dataclass(frozen=True)
