@@ -133,14 +133,14 @@ def _message(name: str, severity: str, finding: Finding) -> str:
 
 
 def _build(kind: str, arguments: Mapping[str, Any]) -> Any:
-    _batches()
+    load_great_expectations()
     from great_expectations.expectations.registry import get_expectation_impl
 
     return get_expectation_impl(kind)(**arguments)
 
 
 def _validate(profile: pd.DataFrame, expectations: list[Any]) -> list[Any]:
-    batch = _batches().get_batch({"dataframe": profile})
+    batch = load_great_expectations().get_batch({"dataframe": profile})
     from great_expectations import ExpectationSuite
 
     with warnings.catch_warnings():
@@ -158,8 +158,8 @@ def _exception(result: Any) -> str:
 
 
 @cache
-def _batches() -> Any:
-    """Imported on first use, which takes seconds."""
+def load_great_expectations() -> Any:
+    """Gives the definition of a profile's batch. The first call takes seconds."""
     go_offline()
     import great_expectations as gx
     from great_expectations.data_context.types.base import ProgressBarsConfig

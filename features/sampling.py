@@ -45,11 +45,14 @@ class Tally:
 
         The top of the ranking is learnt from active non-buyers, so most of the sample goes to them.
         """
-        wanted = max(FEWEST_OTHERS, OTHERS_PER_BUYER * min(self.buyers, MOST_BUYERS))
-        even = min(1.0, wanted / max(1, self.customers - self.buyers))
+        others = max(1, self.customers - self.buyers)
+        matched = OTHERS_PER_BUYER * min(self.buyers, MOST_BUYERS)
+        even = min(1.0, max(FEWEST_OTHERS, matched) / others)
         if even > LIGHT_SAMPLING or self.activity < self.customers * LEAST_ACTIVITY:
             return even, 0.0
-        return even * (1 - ACTIVE_SHARE), even * ACTIVE_SHARE * self.customers / self.activity
+        # Rows chosen this way teach more, so fewer do.
+        mean = max(FEWEST_OTHERS * 2 / 3, matched) / others
+        return mean * (1 - ACTIVE_SHARE), mean * ACTIVE_SHARE * self.customers / self.activity
 
 
 def tally_bucket(project: Project, rollup: Rollup, weeks: list[date], as_of: date) -> list[Tally]:

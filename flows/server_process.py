@@ -5,6 +5,8 @@ import gc
 import os
 import socket
 import sys
+from importlib import import_module
+from multiprocessing import get_context
 from pathlib import Path
 
 from weekcast.core.children import end_with_parent
@@ -15,11 +17,19 @@ from weekcast.flows.prefect_server import database_url
 def main(descriptor: str, database: str, role: str) -> None:
     end_with_parent()
     gc.disable()
+    import_module("prefect.server.database")
+    # A first start's migrations take seconds, which pass while the rest of the server loads.
+    creation = get_context("fork").Process(
+        target=created_whole, args=(Path(database), _create_database)
+    )
+    creation.start()
     import uvicorn
     from prefect.server.api.server import create_app
 
-    created_whole(Path(database), _create_database)
     app = create_app(ephemeral=role == "embedded", final=True)
+    creation.join()
+    if creation.exitcode:
+        sys.exit(f"{database} could not be created.")
     gc.freeze()
     gc.enable()
     config = uvicorn.Config(app, log_level="warning", lifespan="on", timeout_graceful_shutdown=1)

@@ -12,12 +12,12 @@ from weekcast.models.rows import Rows
 
 # With fewer buyers than this, random split points beat the best-looking ones.
 MANY_BUYERS = 15_000
+FOR_FEW_BUYERS = {"extra_trees": True, "learning_rate": 0.12, "feature_fraction": 0.3}
+FOR_MANY_BUYERS = {"learning_rate": 0.14, "feature_fraction": 0.18}
 DEFAULTS = {
     "num_iterations": 600,
     "early_stopping_round": 20,
-    "learning_rate": 0.12,
     "lambda_l2": 30,
-    "feature_fraction": 0.3,
     "bagging_freq": 1,
     "max_bin": 63,
     "bin_construct_sample_cnt": 20_000,
@@ -41,11 +41,14 @@ def threads(project: Project) -> int:
     return project.settings.resources.threads or 0
 
 
+def has_few_buyers(train: Rows) -> bool:
+    return bool(train.label.sum() < MANY_BUYERS)
+
+
 def tree_parameters(project: Project, train: Rows) -> dict[str, Any]:
-    buyers = int(train.label.sum())
-    by_size = {
-        "extra_trees": buyers < MANY_BUYERS,
-        "num_leaves": 10 if buyers < 3 * MANY_BUYERS else 20,
+    by_size: dict[str, Any] = FOR_FEW_BUYERS if has_few_buyers(train) else FOR_MANY_BUYERS
+    by_size = by_size | {
+        "num_leaves": 10 if train.label.sum() < 3 * MANY_BUYERS else 20,
         "min_data_in_leaf": min(60, max(5, len(train) // 50)),
     }
     written = {k: v for k, v in _written(project).items() if k not in OWN_WEIGHTS}

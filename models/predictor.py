@@ -44,7 +44,7 @@ class Encoding:
 
 @dataclass(frozen=True)
 class Linear:
-    """A logistic regression on logged, standardised features. Lists have one entry per column."""
+    """A logistic regression on logged, standardised features. Lists go by column, or are empty."""
 
     centres: list[float]
     scales: list[float]
@@ -98,9 +98,10 @@ class Predictor:
     def contributions(self, matrix: Matrix, threads: int = 0) -> Vector:
         """SHAP values: what each column adds to each row's score."""
         shap = self.trees.predict(matrix, pred_contrib=True, num_threads=threads)
-        terms = [self.linear.term(matrix, column) for column in range(matrix.shape[1])]
-        share = self.linear_share
-        return np.asarray((1 - share) * np.asarray(shap)[:, :-1] + share * np.column_stack(terms))
+        total: Vector = (1 - self.linear_share) * np.asarray(shap, np.float64)[:, :-1]
+        for column in range(len(self.linear.slopes)):
+            total[:, column] += self.linear_share * self.linear.term(matrix, column)
+        return total
 
     def predict(self, features: Any, params: Any = None) -> Vector:
         """Probabilities for a pandas or Arrow table with the model's columns, in any order."""

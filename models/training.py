@@ -13,7 +13,7 @@ from weekcast.core.project import Project
 from weekcast.core.settings.operations import ClassWeight
 from weekcast.models.calibration import LEVEL_WEEKS, calibrate, levelled, week_levels
 from weekcast.models.linear import fit_linear
-from weekcast.models.parameters import buyer_boost, threads, tree_parameters
+from weekcast.models.parameters import buyer_boost, has_few_buyers, threads, tree_parameters
 from weekcast.models.predictor import Calibration, Encoding, Linear, Predictor, Vector
 from weekcast.models.rows import Rows
 
@@ -44,7 +44,7 @@ def fit_candidate(
 ) -> Candidate:
     """Validation weeks choose the number of trees, the linear share and the calibration."""
     boost = buyer_boost(project, train.base_rate, class_weight)
-    linear = fit_linear_part(encoding, train, boost)
+    linear = _linear_if_few_buyers(encoding, train, train, boost)
     training, intercept = _dataset(encoding, train, boost, linear)
     stopping, _ = _dataset(encoding, validation, boost, linear, intercept)
     history: dict[str, dict[str, list[Any]]] = {}
@@ -58,7 +58,7 @@ def fit_candidate(
     predictor = Predictor(encoding, trees, intercept, linear, 0.0, Calibration())
     matrix = validation.matrix(encoding)
     by_trees, by_linear = predictor.tree_score(matrix, 1), linear.score(matrix)
-    share = _best_share(by_trees, by_linear, validation)
+    share = _best_share(by_trees, by_linear, validation) if linear.slopes else 0.0
     calibration = calibrate((1 - share) * by_trees + share * by_linear, validation)
     return Candidate(
         replace(predictor, linear_share=share, calibration=calibration),
@@ -96,7 +96,7 @@ def _grow(
 
     boost = buyer_boost(project, rows.base_rate, None)
     parameters = tree_parameters(project, train) | {"early_stopping_round": 0}
-    linear = fit_linear_part(encoding, rows, boost)
+    linear = _linear_if_few_buyers(encoding, train, rows, boost)
     dataset, intercept = _dataset(encoding, rows, boost, linear)
     trees = _boost(parameters, dataset, callbacks=[stop_at_its_size])
     return Predictor(encoding, trees, intercept, linear, 0.0, Calibration())
@@ -116,6 +116,13 @@ def fit_linear_part(encoding: Encoding, rows: Rows, boost: float) -> Linear:
     rows = rows.part(slice(None, None, max(1, int(rows.label.sum()) // ENOUGH_LINEAR_BUYERS)))
     weight, offset = fitting_weights(rows, boost)
     return fit_linear(encoding, rows.matrix(encoding), rows.label, weight, offset, rows.weeks_ago)
+
+
+def _linear_if_few_buyers(encoding: Encoding, train: Rows, rows: Rows, boost: float) -> Linear:
+    """With many, the trees find all that it would, and its errors only blur the top of the list."""
+    if has_few_buyers(train):
+        return fit_linear_part(encoding, rows, boost)
+    return Linear([], [], [], [], 0.0)
 
 
 def _dataset(
