@@ -32,6 +32,7 @@ class Bench:
     shared: Path
     data: Path
     scratch: Path
+    first_runs: dict[str, Cost]
 
     def shop(self, customers: int) -> Path:
         path = self.data / f"shop-{customers}.parquet"
@@ -50,9 +51,9 @@ class Bench:
         return measured([WEEKCAST, *arguments, "--project", project], self.scratch)
 
     def first_run(self, project: str, events: Path) -> Cost:
-        return self.weekcast(project, "init", events) + self.weekcast(
-            project, "run", "--as-of", AS_OF
-        )
+        cost = self.weekcast(project, "init", events)
+        self.first_runs[project] = cost + self.weekcast(project, "run", "--as-of", AS_OF)
+        return self.first_runs[project]
 
     def pr_auc_ratio(self, project: str, events: Path) -> float:
         rows = duckdb.sql(f"""
@@ -97,7 +98,8 @@ def million(bench: Bench) -> None:
 
 
 def five_million(bench: Bench) -> None:
-    one, five = (bench.first_run(f"{n}", bench.shop(n)) for n in (1_000_000, 5_000_000))
+    one = bench.first_runs.get("1m") or bench.first_run("1m", bench.shop(1_000_000))
+    five = bench.first_run("5m", bench.shop(5_000_000))
     show("5M, first run", five, None, f"{five.seconds / one.seconds:.1f} times 1M ({one})")
 
 
@@ -127,10 +129,11 @@ def main() -> None:
     add_shared(parser)
     arguments = parser.parse_args()
     print("| Work | weekcast | Peer | Speed ratio | |\n|---|---|---|---|---|")
+    first_runs: dict[str, Cost] = {}
     for case in arguments.cases:
         with tempfile.TemporaryDirectory() as scratch:
             data = (arguments.data or Path(scratch)).resolve()
-            CASES[case](Bench(arguments.shared, data, Path(scratch)))
+            CASES[case](Bench(arguments.shared, data, Path(scratch), first_runs))
 
 
 if __name__ == "__main__":

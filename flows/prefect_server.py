@@ -15,8 +15,8 @@ def team_api_url() -> str | None:
     return os.environ.get("PREFECT_API_URL") or None
 
 
-def prefect_home(project: Project) -> Path:
-    return project.history / "prefect"
+def prefect_database(project: Project) -> Path:
+    return project.history / "prefect" / "prefect.db"
 
 
 def database_url(database: Path) -> str:
@@ -32,9 +32,9 @@ def running_server(
     project: Project, role: Literal["embedded", "scheduler"] = "embedded", port: int = 0
 ) -> Iterator[dict[str, str]]:
     """Starts a server in the project's folder and, without waiting, gives its clients' settings."""
-    home = prefect_home(project)
+    database = prefect_database(project)
+    home = database.parent
     home.mkdir(parents=True, exist_ok=True)
-    database = home / "prefect.db"
     listener = listen(port)
     url = f"http://{LOOPBACK}:{listener.getsockname()[1]}/api"
     client = {

@@ -1,13 +1,37 @@
 """Slow first uses, made while Prefect's server is still starting on another core."""
 
+from contextlib import suppress
+from datetime import date
 from importlib import import_module
 
+from weekcast.core.errors import WeekcastError
 from weekcast.core.project import Project
 from weekcast.expectations.suite import load_great_expectations
+from weekcast.features.feed_counts import count_feed
+from weekcast.features.snapshots import plan_week, take_snapshots
+from weekcast.flows.prefect_server import prefect_database, team_api_url
 from weekcast.models.tracking import tracking_uri
+from weekcast.sources.coverage import latest_monday
+from weekcast.sources.events import read_events
 
 
-def warm_up(project: Project) -> None:
+def warm_up(project: Project, weeks: tuple[date, date] | None) -> None:
+    """`weeks` are the first and last to be run; None is the latest."""
     import_module("weekcast.flows.weekly_flow")
     load_great_expectations()
     tracking_uri(project)
+    settings = project.settings
+    is_local = (project.root / settings.events.source).exists() and not settings.resources.dask
+    if is_local and not team_api_url() and not prefect_database(project).exists():
+        # The flow meets any fault again, and reports it.
+        with suppress(WeekcastError):
+            _fill_caches(project, weeks)
+
+
+def _fill_caches(project: Project, weeks: tuple[date, date] | None) -> None:
+    """A project's first server takes seconds longer, to make its database."""
+    store = read_events(project)
+    as_of = weeks[0] if weeks else latest_monday(project, store)
+    count_feed(project, store, as_of)
+    if not prefect_database(project).exists():
+        take_snapshots(project, store, plan_week(project, store, as_of, among=weeks))

@@ -10,7 +10,7 @@ import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime
+from datetime import date, datetime
 
 from weekcast.core.progress import PROGRESS
 from weekcast.core.project import Project
@@ -85,7 +85,9 @@ def until_stopped() -> Iterator[None]:
 
 
 @contextmanager
-def running_a_flow(project: Project, command: str) -> Iterator[None]:
+def running_a_flow(
+    project: Project, command: str, weeks: tuple[date, date] | None
+) -> Iterator[None]:
     """Starts Prefect's server, and meanwhile loads everything else that a flow needs."""
     from weekcast.core import record
     from weekcast.core.progress import say
@@ -99,5 +101,5 @@ def running_a_flow(project: Project, command: str) -> Iterator[None]:
         with heavy_imports():
             from weekcast.flows.warm_up import warm_up
 
-            warm_up(project)
+            warm_up(project, weeks)
         yield

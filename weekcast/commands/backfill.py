@@ -24,9 +24,9 @@ def main(arguments: argparse.Namespace) -> None:
     project = Project.open(arguments.project)
     outcomes = plan_backfill(project, arguments.first, arguments.last, arguments.force)
     if not arguments.dry_run:
-        with running_a_flow(project, "backfill"):
+        first, last = outcomes[0].as_of, outcomes[-1].as_of
+        with running_a_flow(project, "backfill", (first, last)):
             from weekcast.flows import backfill
 
-            first, last = outcomes[0].as_of, outcomes[-1].as_of
             outcomes = backfill(str(project.root), first, last, arguments.force, arguments.accept)
     print(table_of(outcomes))

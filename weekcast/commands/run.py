@@ -38,7 +38,7 @@ def run(folder: Path, as_of: str | None, force: bool, accept: list[str]) -> str:
             done = already_published(project, week)
             if done and is_mirrored(project) and not delivery_is_pending(project):
                 return done.summary
-    with running_a_flow(project, "run"):
+    with running_a_flow(project, "run", (week, week) if week else None):
         from weekcast.flows import weekly
 
         return weekly(str(project.root), week or "latest", force, accept).summary
