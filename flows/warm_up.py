@@ -9,7 +9,7 @@ from weekcast.core.project import Project
 from weekcast.expectations.suite import load_great_expectations
 from weekcast.features.feed_counts import count_feed
 from weekcast.features.snapshots import plan_week, take_snapshots
-from weekcast.flows.prefect_server import prefect_database, team_api_url
+from weekcast.flows.prefect_server import prefect_database
 from weekcast.models.tracking import tracking_uri
 from weekcast.sources.coverage import latest_monday
 from weekcast.sources.events import read_events
@@ -22,7 +22,8 @@ def warm_up(project: Project, weeks: tuple[date, date] | None) -> None:
     tracking_uri(project)
     settings = project.settings
     is_local = (project.root / settings.events.source).exists() and not settings.resources.dask
-    if is_local and not team_api_url() and not prefect_database(project).exists():
+    database = prefect_database(project)
+    if is_local and database.parent.exists() and not database.exists():
         # The flow meets any fault again, and reports it.
         with suppress(WeekcastError):
             _fill_caches(project, weeks)
