@@ -55,7 +55,7 @@ class Tally:
         return mean * (1 - ACTIVE_SHARE), mean * ACTIVE_SHARE * self.customers / self.activity
 
 
-def tally_bucket(project: Project, rollup: Rollup, weeks: list[date], as_of: date) -> list[Tally]:
+def tally_bucket(project: Project, weeks: list[date], as_of: date, rollup: Rollup) -> list[Tally]:
     """Weeks in which the bucket has no eligible customer are missing."""
     by_day = f"""(
         select day, known_from, known_until, sum({ACTIVITY}) as activity

@@ -68,7 +68,9 @@ def plan_week(
     is_settled = not store.fields & {"arrived_at", "anonymous"}
     first, last = among if among and is_settled else (as_of, as_of)
     weeks = mondays(_label_weeks(project, first)[0], _label_weeks(project, last)[-1])
-    tallies = add_up(by_bucket("count buyers", partial(_tally, project, weeks, last), rollups))
+    tallies = add_up(
+        by_bucket("count buyers", partial(tally_bucket, project, weeks, last), rollups)
+    )
     wanted = {
         monday: _weeks_to_learn_from(project, tallies, monday) for monday in mondays(first, last)
     }
@@ -177,10 +179,6 @@ def _weeks_to_learn_from(project: Project, tallies: list[Tally], as_of: date) ->
     while len(tallies) > fewest and sum(t.buyers for t in tallies[1:]) > ENOUGH_BUYERS:
         tallies = tallies[1:]
     return tuple(tallies)
-
-
-def _tally(project: Project, weeks: list[date], known_on: date, rollup: Rollup) -> list[Tally]:
-    return tally_bucket(project, rollup, weeks, known_on)
 
 
 def _snap_bucket(
