@@ -115,7 +115,7 @@ rename = change("event", lambda events: events + "_v2")
 cents = change("amount", lambda amounts: amounts * 100)
 no_id = change("customer_id", lambda _: None)
 prefix = change("customer_id", lambda ids: "u-" + ids)
-VOLUME = ("volume", "drift", "lost_days", "stale")
+VOLUME = ("volume", "drift", "lost_days", "lost_customers", "stale")
 FAULTS = (
     *(Fault("feed is stale", days, drop, "stale") for days in (1, 5)),
     *(Fault("days lost", days, drop, "lost_days") for days in (1, 3)),

@@ -8,13 +8,14 @@ import pandas as pd
 
 from weekcast.core.database import Connection, connect, parquet
 from weekcast.core.project import Project
-from weekcast.core.results.checks import Check, FeatureSummary
+from weekcast.core.results.checks import Check, FeatureSummary, blocking
 from weekcast.core.results.feed_days import FeedDays
 from weekcast.core.results.run import Run
 from weekcast.expectations import wording
 from weekcast.expectations.measure import Finding, Measure
 from weekcast.expectations.outside.verdict import PASSES, check_outside
 from weekcast.expectations.own import own_checks, own_expectations
+from weekcast.expectations.pricing.outside import price_outside_warnings
 from weekcast.expectations.suite import in_order, validate, verdicts
 from weekcast.features.feature import Feature, Snapshots
 from weekcast.features.outside.columns import OutsideSource
@@ -57,7 +58,9 @@ def check_features(
             outcome, summaries = outcome + verdict.outcome, verdict.summaries
             in_use = f"Outside features in use: {wording.some(list(summaries)) or 'none'}."
             passes |= PASSES | {"outside": in_use}
-    checks = in_order([*verdicts(outcome, passes), *own_checks(own, profile)])
+        checks = in_order([*verdicts(outcome, passes), *own_checks(own, profile)])
+        if not blocking(checks):
+            checks = price_outside_warnings(db, used, outside, checks)
     return FeatureVerdict(checks, summaries)
 
 

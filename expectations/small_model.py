@@ -8,14 +8,17 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import expit, logit
 
+from weekcast.core.database import Connection, parquet
 from weekcast.expectations.arrays import Floats
-from weekcast.features.feature import Feature
+from weekcast.features.feature import Feature, Snapshots
 from weekcast.models.predictor import Encoding
 from weekcast.models.rows import Rows, encoding_for
 from weekcast.models.training.parameters import FIXED
 
 MOST_ROWS = 50_000
 """Labelled rows to learn from. More cost time and change no verdict."""
+MOST_SCORED = 20_000
+"""Customers to score. They keep a trial to about a second."""
 FEWEST_BUYERS = 30
 """With fewer, or fewer who did not buy, a model and its error are too uncertain to judge by."""
 TREES = FIXED | {
@@ -25,12 +28,26 @@ TREES = FIXED | {
     "max_bin": 127,
     "num_iterations": 40,
 }
-STEADY_TREES = TREES | {"extra_trees": True, "num_leaves": 10, "lambda_l2": 30, "max_bin": 63}
+STEADY_TREES = TREES | {
+    "extra_trees": True,
+    "num_leaves": 10,
+    "lambda_l2": 30,
+    "max_bin": 63,
+    "feature_fraction": 0.3,
+    "learning_rate": 0.12,
+    "num_iterations": 120,
+}
 """Their probabilities can be taken at their word, since they follow few accidents of the rows."""
 
 
 def has_both_outcomes(rows: Rows) -> bool:
     return bool(min(rows.label.sum(), (1 - rows.label).sum()) >= FEWEST_BUYERS)
+
+
+def customers_to_score(db: Connection, snapshots: Snapshots) -> pa.Table:
+    return db.sql(f"""
+        from {parquet(*snapshots.current)} order by md5_number(customer_id) limit {MOST_SCORED}
+    """).to_arrow_table()
 
 
 @dataclass(frozen=True)

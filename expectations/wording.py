@@ -29,6 +29,11 @@ def share(value: float) -> str:
     return f"{value:.1%}" if 0 < value < 0.1 else f"{value:.0%}"
 
 
+def about(value: float) -> str:
+    """An estimated share."""
+    return f"about {share(value)}" if value >= 0.001 else "under 0.1%"
+
+
 def some(names: Sequence[str]) -> str:
     further = len(names) - MOST_NAMED
     return ", ".join(names[:MOST_NAMED]) + (f" and {further} more" if further > 0 else "")

@@ -32,7 +32,7 @@ def fill_upload(allocation: Allocation, audience: Audience, source: Contacts, fo
         )
     platform, scored = PLATFORMS[form], allocation.scored
     lines: dict[int, str] = {}
-    spoiled: list[tuple[int, str]] = []
+    malformed: list[tuple[int, str]] = []
 
     def reachable(batch: Positions) -> Mask:
         scored.db.register("batch", pa.table({"scored_row": batch}))
@@ -41,7 +41,7 @@ def fill_upload(allocation: Allocation, audience: Audience, source: Contacts, fo
             row, cells = contact["scored_row"], platform.cells(contact, source.default_country)
             for key, cell in zip(platform.columns, cells, strict=True):
                 if not cell and contact.get(key):
-                    spoiled.append((row, key))
+                    malformed.append((row, key))
             if platform.can_match(cells):
                 lines[row] = ",".join(cells)
         return np.array([row in lines for row in batch.tolist()], dtype=bool)
@@ -49,7 +49,7 @@ def fill_upload(allocation: Allocation, audience: Audience, source: Contacts, fo
     cut = allocation.cut(audience, reachable)
     members = cut.members.tolist()
     was_seen = scored.mask(np.append(cut.passed, cut.unreachable))
-    blanks = Counter(key for row, key in set(spoiled) if was_seen[row])
+    blanks = Counter(key for row, key in set(malformed) if was_seen[row])
     notes, warnings = [], []
     if skipped := len(cut.unreachable):
         notes.append(

@@ -19,6 +19,9 @@ from weekcast.expectations.profiles.feed_profile import FeedProfile
 
 LONGEST_PAUSE_DAYS = 7
 """Bad days further apart than this are separate episodes."""
+LOSS_WEEKS = 13
+"""How long missing rows count against a list: the 90 days over which features count events. Wrong
+ids and amounts stay in customers' totals, and count for a year."""
 CHART_LEAD_DAYS = 42
 """A chart shows six sound weeks before an episode."""
 
@@ -38,6 +41,10 @@ class Damage:
     """The share of the series' fall that the list's customers bear: less for one segment's."""
     column: str = ""
     """The canonical column that went blank."""
+
+    @property
+    def is_loss(self) -> bool:
+        return self.harm in ("lost_visits", "lost_customers")
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,15 +10,12 @@ import numpy as np
 from weekcast.core.results.feed_days import FeedDays, UnsoundDay
 from weekcast.expectations import wording
 from weekcast.expectations.acceptance import Answers
-from weekcast.expectations.feed.episodes import Damage, Episode, Feed
+from weekcast.expectations.feed.episodes import LOSS_WEEKS, Damage, Episode, Feed
 from weekcast.expectations.feed.inspection import Inspection
 from weekcast.expectations.feed.walk import GOING_ON_DAYS
 from weekcast.expectations.measure import Finding, Measure
 from weekcast.expectations.profiles.feed_profile import YEAR_WEEKS
 
-LOSS_WEEKS = 13
-"""How long missing rows count against a list: the 90 days over which features count events. Wrong
-ids and amounts stay in customers' totals, and count for a year."""
 RECENT_DAYS = 14
 """A fault that ended longer ago is old news, and one that has lasted longer is a lasting change."""
 
@@ -54,8 +51,7 @@ def measures_of(inspection: Inspection) -> dict[Measure, Episode]:
     feed, measures = inspection.feed, {}
     days = len(feed.profile.days)
     for episode in inspection.episodes:
-        is_loss = episode.damage.harm in ("lost_visits", "lost_customers")
-        if episode.places[-1] < days - 7 * (LOSS_WEEKS if is_loss else YEAR_WEEKS):
+        if episode.places[-1] < days - 7 * (LOSS_WEEKS if episode.damage.is_loss else YEAR_WEEKS):
             continue
         for run in episode.runs:
             is_in_force = run.places[-1] >= days - 7 or episode.name == "stale"

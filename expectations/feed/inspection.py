@@ -99,6 +99,6 @@ def _inspect(feed: Feed | None, store: EventStore) -> Inspection | None:
     if not feed.profile.is_trade.any():
         return Inspection(feed, gaps.episodes, gaps.usual, [])
     wrong = find_wrong_rows(feed, store.purchase, gaps.is_empty)
-    falls = find_falls(feed, wrong, gaps.is_bad)
+    falls = find_falls(feed, wrong, gaps)
     episodes = [*gaps.episodes, *wrong.episodes, *falls.episodes]
     return Inspection(feed, episodes, gaps.usual, falls.unguarded)

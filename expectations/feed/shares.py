@@ -73,6 +73,8 @@ class WrongRows:
     """By event and day: rows are cut off from their customers, so no count of customers holds."""
     with_new_ids: Flags
     """By day: known customers cannot be told from new ones."""
+    with_repeats: Flags
+    """By day: no count of rows holds."""
 
 
 def find_wrong_rows(feed: Feed, purchase: str, is_gap: Flags) -> WrongRows:
@@ -89,12 +91,12 @@ def find_wrong_rows(feed: Feed, purchase: str, is_gap: Flags) -> WrongRows:
     without_ids = missing | shared
     new_ids = bad_days(_reformatted_ids(feed), on_any_row(without_ids))[0]
     new_ids = new_ids | bad_days(_unseen_ids(feed), on_any_row(without_ids) | new_ids)[0]
-    bad_days(_repeats(feed), shared)
+    repeats = on_any_row(bad_days(_repeats(feed), shared))
     if feed.profile.bins and purchase in feed.profile.events:
         bad_days(_amounts(feed, purchase, OFF), bad_days(_amounts(feed, purchase, FAR_OFF)))
     for field, filled in zip(FILLED_FIELDS, feed.profile.filled, strict=True):
         bad_days(_blanks(feed, field, filled))
-    return WrongRows(episodes, without_ids, new_ids)
+    return WrongRows(episodes, without_ids, new_ids, repeats)
 
 
 def _judge(feed: Feed, share: Share, is_explained: Flags | bool) -> Judged:
@@ -157,8 +159,11 @@ def _reformatted_ids(feed: Feed) -> Share:
     shapes, by_shape = feed.profile.shapes, feed.profile.by_shape
     at_first = _at_first(feed, "ids.format", by_shape)
     usual = {shapes[n] for n in np.flatnonzero(at_first > RARE_SHAPE * at_first.sum())}
-    # Serial numbers gain a digit by themselves. If known customers' ids do, `ids.unseen` says so.
-    usual |= {f"{int(n) + 1} {rest}" for n, _, rest in (shape.partition(" ") for shape in usual)}
+    # Serial numbers gain one digit after another. If known customers' ids do, `ids.unseen` says so.
+    for shape in sorted(shapes, key=lambda shape: int(shape.split()[0])):
+        if shape in usual:
+            length, _, kinds = shape.partition(" ")
+            usual.add(f"{int(length) + 1} {kinds}")
     is_usual = np.array([shape in usual for shape in shapes], bool)
 
     def forms(places: Places) -> tuple[str, float]:

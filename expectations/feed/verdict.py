@@ -35,6 +35,7 @@ from weekcast.sources.canonical.store import EventStore
 PASSES = {
     "stale": "The feed reaches the end of last week.",
     "lost_days": "No day is missing.",
+    "lost_customers": "Regular customers come back as usual.",
     "volume": "No event has stopped, fallen or been renamed.",
     "segment": "No segment has stopped or fallen.",
     "ids": "Customer ids are present, and written as usual.",

@@ -21,11 +21,13 @@ from weekcast.expectations.feed.episodes import (
     grouped,
     places_of,
 )
-from weekcast.expectations.feed.gaps import CLOSURE, STRAYS
+from weekcast.expectations.feed.gaps import CLOSURE, STRAYS, Gaps
+from weekcast.expectations.feed.regulars import find_lost_customers
 from weekcast.expectations.feed.shares import WrongRows
 from weekcast.expectations.feed.walk import (
     BEYOND_UNEVENNESS,
     FEWEST_CUSTOMERS,
+    KEPT,
     WINDOW_DAYS,
     Baseline,
     Expect,
@@ -36,11 +38,10 @@ from weekcast.expectations.feed.walk import (
 )
 from weekcast.expectations.measure import Finding
 from weekcast.expectations.profiles.feed_profile import YEAR_WEEKS
+from weekcast.sources.canonical.store import REFUND
 
-KEPT = 0.8
-"""A fall matters under this share of the usual. A smaller one costs no list 5% of its buyers."""
 KEPT_IN_DRIFT = 0.7
-"""The same for a change that is taken for trade, either way. It is worth a word if it is large."""
+"""As KEPT, for a change that is taken for trade. It is worth a word only if it is large."""
 HALVED = 0.5
 """Trade does not halve one event while others, as common as it, go on."""
 FEWEST_OTHERS = 1 / 3
@@ -59,15 +60,17 @@ class Falls:
     """The events that could halve for a whole week and stay within every bound."""
 
 
-def find_falls(feed: Feed, wrong: WrongRows, is_gap: Flags) -> Falls:
-    volume = _Volume(feed, wrong, is_gap)
-    episodes = [*volume.of_events(), *volume.of_segments(), *volume.of_the_feed(), *volume.drift()]
+def find_falls(feed: Feed, wrong: WrongRows, gaps: Gaps) -> Falls:
+    volume = _Volume(feed, wrong, gaps.is_bad)
+    episodes = [*volume.of_events(), *volume.of_segments(), *volume.of_the_feed()]
+    regulars = volume.of_regulars([*gaps.episodes, *wrong.episodes, *episodes])
+    episodes += volume.drift()
     guarded = {
         episode.damage.event or volume.main_event
         for episode in episodes
         if any(run.is_bad or run.lowest > HALVED * run.usual for run in episode.runs)
     }
-    return Falls(episodes, [event for event in volume.events if event not in guarded])
+    return Falls(regulars + episodes, [event for event in volume.events if event not in guarded])
 
 
 class _Volume:
@@ -82,7 +85,7 @@ class _Volume:
         self.known, self.known_rows = profile.known_customers[trade], profile.known_rows[trade]
         self.is_explained = wrong.without_ids[trade] | is_gap
         """By event and day."""
-        self.has_new_ids = wrong.with_new_ids
+        self.has_new_ids, self.has_repeats = wrong.with_new_ids, wrong.with_repeats
         self.is_feed_explained = on_any_row(self.is_explained)
         self.level = feed.calendar.expected_level.copy()
         """By day, the share of the usual feed that is left after all that has been explained."""
@@ -119,7 +122,9 @@ class _Volume:
             yield self._event_episode("volume", stops, runs, "customers", is_signature=True)
         for runs in grouped(falls.runs):
             is_halved = any(run.seen <= HALVED * run.usual for run in runs if len(run.places) > 1)
-            is_signature = bool(is_halved and self.others_per_customer[runs[0].row] >= 1)
+            # The shop books refunds when it likes.
+            has_others = self.others_per_customer[runs[0].row] >= 1
+            is_signature = bool(is_halved and has_others and self.events[runs[0].row] != REFUND)
             yield self._event_episode(
                 "volume", falls, runs, "events by known customers", is_signature
             )
@@ -165,8 +170,9 @@ class _Volume:
     def of_the_feed(self) -> Iterator[Episode]:
         name = f"volume.{self.feed_name}"
         restarts = self.feed.restarts([name], also=["ids", "volume", "segment"])
-        known, rows = self.known.sum(axis=0)[None], self.rows.sum(axis=0)[None]
-        customers = self.customers.sum(axis=0)[None]
+        known, customers = self.known.sum(axis=0)[None], self.customers.sum(axis=0)[None]
+        # Copies count, since in a log with only dates they are a customer's further clicks.
+        rows = self.feed.profile.capped_rows[self.feed.profile.is_trade].sum(axis=0)[None]
 
         def as_many(past: Baseline) -> Floats:
             # Growth may be a long season, and a fall back to the level before it is no fault.
@@ -185,12 +191,21 @@ class _Volume:
             expect=_in_proportion(rows, customers),
             customers=self.counted.max(axis=0)[None],
         )
-        thinner = self._walk(series, on_any_row(self.is_explained) | fewer.is_bad)
+        is_explained = on_any_row(self.is_explained) | self.has_repeats | fewer.is_bad
+        thinner = self._walk(series, is_explained)
         for judged, unit in ((fewer, "visits by known customers"), (thinner, "events")):
             yield from (
                 self._feed_episode(name, judged, runs, unit) for runs in grouped(judged.runs)
             )
         self.is_feed_explained = self.is_feed_explained | fewer.is_bad[0] | thinner.is_bad[0]
+
+    def of_regulars(self, found: Sequence[Episode]) -> list[Episode]:
+        calendar = self.feed.calendar
+        level = calendar.expected_level * self.season * ~calendar.is_excused
+        episodes = list(find_lost_customers(self.feed, found, level))
+        for run in (run for episode in episodes for run in episode.runs if run.is_bad):
+            self.level[run.places] *= run.seen / run.usual
+        return episodes
 
     def drift(self) -> Iterator[Episode]:
         """Last week beside the weeks before it, newcomers and all. This has no memory."""

@@ -23,6 +23,8 @@ from weekcast.expectations.feed.calendar import ShopCalendar
 from weekcast.expectations.feed.rhythm import FEWEST_LIKE_DAYS, LONG_RUN, RECENT, WEEKLY
 from weekcast.expectations.profiles.feed_profile import YEAR_WEEKS
 
+KEPT = 0.8
+"""A fall matters under this share of the usual. A smaller one costs no list 5% of its buyers."""
 BEYOND_CHANCE = 4.5
 """Standard deviations of counting noise. Chance gets so far in one of 300,000 runs of days."""
 BEYOND_UNEVENNESS = 3.5
@@ -43,6 +45,9 @@ FEWEST_CUSTOMERS = 5
 """Days on which fewer are expected say nothing, neither of a fault nor of unevenness."""
 SUREST_SHARE = 0.99
 """No share is taken for surer than this, so that one odd row is never a fault."""
+WORST_DAY_TIMES = 2
+"""No limit lies further than this many times the worst sound day of the last two months. Else the
+end of a launch would excuse anything for half a year."""
 SETTLING_WEEKS = 6
 """Once a series has so many weeks of unevenness behind it, the window's own weeks add none. A decay
 would else widen its bounds as fast as it falls."""
@@ -109,6 +114,7 @@ class Series:
     restarts: Flags | bool = False
     """The first days of a new normal."""
     fewest_like_days: int = FEWEST_LIKE_DAYS
+    """Of sound past, before a day can be found bad."""
     never_trade: float = 0
     """No unevenness excuses keeping under this share of the usual for two weeks or more."""
     remembers: bool = True
@@ -198,6 +204,8 @@ class _Walk:
         self.held_back: dict[int, tuple[Floats, float]] = {}
         """By row, the shortfalls of last week's days and of that week, if a fault began in it."""
         self.unevenness = np.full(shape[0], np.nan)
+        self.has_enough_past = np.zeros(shape[0], bool)
+        """By row, for the week in hand. Until then a series only learns its unevenness."""
         self.runs: list[Run] = []
 
     def judge_week(self, end: int) -> None:
@@ -207,9 +215,10 @@ class _Walk:
         middle_of_day, of_day = _spread(self.daily_shortfalls[:, : week.start], per_week=7)
         middle_of_week, of_week = _spread(self.weekly_shortfalls[:, : end // 7 - 1], per_week=1)
         self.unevenness = of_week[:, 0]
+        furthest = WORST_DAY_TIMES * _worst_lately(self.daily_shortfalls[:, : week.start])
         limits = (
-            middle_of_day - BEYOND_UNEVENNESS * of_day,
-            middle_of_week - BEYOND_UNEVENNESS * of_week,
+            np.fmax(middle_of_day - BEYOND_UNEVENNESS * of_day, furthest),
+            np.fmax(middle_of_week - BEYOND_UNEVENNESS * of_week, furthest),
         )
         first = runs = _Runs(self, end, *limits)
         while rows := np.flatnonzero(runs.is_bad.any(axis=1)).tolist():
@@ -219,6 +228,7 @@ class _Walk:
             runs = _Runs(self, end, *limits)
         if end == self.series.seen.shape[1]:
             is_sound = ~self.is_bad[:, week].any(axis=1) & runs.can_tell[:, _WHOLE_WEEK]
+            is_sound &= self.has_enough_past
             self.runs += [runs.run(row, _WHOLE_WEEK) for row in np.flatnonzero(is_sound).tolist()]
         self._learn_unevenness(week, first)
         if self.series.remembers:
@@ -232,7 +242,8 @@ class _Walk:
         if self.series.remembers:
             is_sound &= ~self.is_bad.take(places)
         count = is_sound.cumsum(axis=-1)
-        is_sound &= count[..., -1:] >= self.series.fewest_like_days
+        is_sound &= count[..., -1:] >= FEWEST_LIKE_DAYS
+        self.has_enough_past = count[..., -1].max(axis=1) >= self.series.fewest_like_days
         recent, long_run = (days[self.rhythm][:, None, None] for days in (RECENT, LONG_RUN))
         return Baseline(week, places, is_sound & (count <= recent), is_sound & (count <= long_run))
 
@@ -306,6 +317,7 @@ class _Runs:
         self.limit = -needed * np.fmax(uneven, BEYOND_CHANCE * self.chance)
         is_short = self.seen < self.kept * self.usual
         self.is_bad = self.can_tell & is_short & (self.shortfall < self.limit)
+        self.is_bad &= state.has_enough_past[:, None]
         self.is_bad[:, _IS_LONG] &= is_short[:, [_WHOLE_WEEK]]
 
     def worst(self, row: int) -> int:
@@ -336,3 +348,10 @@ def _spread(shortfalls: Floats, per_week: int) -> tuple[Floats, Floats]:
     variance = weeks * ((middle - low) / LOW_DEVIATIONS) ** 2
     variance += ASSUMED_WEEKS * ASSUMED_UNEVENNESS**2
     return np.fmin(middle, 0)[:, None], np.sqrt(variance / (weeks + ASSUMED_WEEKS))[:, None]
+
+
+def _worst_lately(shortfalls: Floats) -> Floats:
+    """By row, the lowest of the last two months' days. NaN unless most of them were judged."""
+    lately = shortfalls[:, -7 * RECENT[WEEKLY] :]
+    is_known = (~np.isnan(lately)).sum(axis=1) > 7 * RECENT[WEEKLY] / 2
+    return np.where(is_known, np.fmin.reduce(lately, axis=1, initial=0), np.nan)[:, None]

@@ -9,16 +9,19 @@ import numpy as np
 import pyarrow as pa
 from sklearn.metrics import roc_auc_score
 
-from weekcast.core.database import Connection, parquet
+from weekcast.core.database import Connection
 from weekcast.expectations import wording
 from weekcast.expectations.leaks.timing import REMEDY
 from weekcast.expectations.measure import Finding, Measure
-from weekcast.expectations.small_model import MOST_ROWS, SmallModel, has_both_outcomes
+from weekcast.expectations.small_model import (
+    MOST_ROWS,
+    SmallModel,
+    customers_to_score,
+    has_both_outcomes,
+)
 from weekcast.features.feature import Feature, Snapshots
 from weekcast.models.rows import Rows
 
-MOST_SCORED = 20_000
-"""Customers to score. They keep a trial to about a second."""
 TEST_WEEKS = 4
 """The newest labelled weeks, and at most a quarter of them, measure the error."""
 OWN_FEATURES_KEPT, SUSPECTS = 15, 3
@@ -53,9 +56,7 @@ def training_measures(
     test = rows.of_weeks(rows.weeks[-held_back:]).thinned(MOST_ROWS)
     if not (has_both_outcomes(train) and has_both_outcomes(test)):
         return
-    current = db.sql(f"""
-        from {parquet(*snapshots.current)} order by md5_number(customer_id) limit {MOST_SCORED}
-    """).to_arrow_table()
+    current = customers_to_score(db, snapshots)
     own = [feature for feature in features if feature.origin == "events"]
     if not own or not current.num_rows:
         return

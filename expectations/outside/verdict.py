@@ -77,6 +77,8 @@ def check_outside(
     for source in panel.sources:
         measures += _fault_measures(judge, panel, source, idle_before[as_of])
     measures += [m for run in earlier[-1:] for m in previous_run_measures(project, panel, run)]
+    if not project.settings.checks.tolerance:
+        measures = [m if m.kind == "feature" else replace(m, severity="block") for m in measures]
     outcome = validate("outside_features", measures)
     # A broken feature also upsets this week's scores, which would pass for a leak.
     if snapshots.labelled and not any(measure.severity == "block" for measure in outcome.failed):
@@ -85,7 +87,8 @@ def check_outside(
             trials = training_measures(db, snapshots, candidates)
             outcome += validate("leak_trials", trials)
 
-    blocked = {m.name.partition(".")[2] for m in outcome.failed if m.severity == "block"}
+    blocks = (m for m in outcome.failed if m.severity == "block" and m.kind != "drift")
+    blocked = {measure.name.partition(".")[2] for measure in blocks}
     failed = [
         m for m in outcome.failed if m.kind != "drift" or m.name.partition(".")[2] not in blocked
     ]

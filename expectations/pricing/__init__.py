@@ -1,1 +1,1 @@
-"""What a fault of the feed costs the list. Start at `verdict.py`."""
+"""What a fault costs the list. Start at `verdict.py`."""

@@ -99,13 +99,11 @@ def _priced(
 
 
 def _costs(price: Price) -> str:
-    def about(share: float) -> str:
-        return f"about {wording.share(share)}" if share >= 0.001 else "under 0.1%"
-
-    costs = [f"cost the list {about(price.buyers)} of its buyers"]
+    costs = [f"cost the list {wording.about(price.buyers)} of its buyers"]
     if price.identities:
-        costs.append(f"give {about(price.identities)} of its members an id that is nobody's")
+        members = f"{wording.about(price.identities)} of its members"
+        costs.append(f"give {members} an id that is nobody's")
     if price.values:
         or_more = " or more" * (price.values == 1)
-        costs.append(f"misstate its members' spend by {about(price.values)}{or_more}")
+        costs.append(f"misstate its members' spend by {wording.about(price.values)}{or_more}")
     return ", and ".join(costs)

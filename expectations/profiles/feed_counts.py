@@ -63,6 +63,8 @@ class FeedCounts:
     """shape (of the id), customers, rows, busiest (the rows of one customer). Of the sample."""
     amounts: str
     """bin (of the logarithm), rows. Of purchases."""
+    drawn: str
+    """customer_id, event. A row for each day of each customer of the sample."""
     sample: CustomerSample
 
 
@@ -73,7 +75,7 @@ def count_feed(
 
     def counted(
         key: object, count: Callable[[Period, Path], None], queries: dict[str, str]
-    ) -> list[str]:
+    ) -> tuple[list[Path], list[str]]:
         """Count each new period, and answer `queries`, which name its files, over all periods."""
         made_from = [(period, (store.key_of(period), key)) for period in store.periods]
         periods = cached_by_bucket(spread, "Count a period's rows", parent, count, made_from)
@@ -87,17 +89,18 @@ def count_feed(
                     write_parquet(db, query, folder / f"{name}.parquet")
 
         entry = cached(parent, [period.name for period in periods], gather)
-        return [parquet(entry / f"{name}.parquet") for name in queries]
+        return periods, [parquet(entry / f"{name}.parquet") for name in queries]
 
-    [rows] = counted("rows", partial(_count_rows, project, store), {"rows": "from hours"})
+    _, [rows] = counted("rows", partial(_count_rows, project, store), {"rows": "from hours"})
     with connect(project) as db:
         sample = _choose_sample(db, rows, as_of)
-    visits, visitors, amounts = counted(
+    periods, (visits, visitors, amounts) = counted(
         sample,
         partial(_count_visits, project, store, sample),
         {"visits": WITH_KNOWN, "visitors": "from visitors", "amounts": "from amounts"},
     )
-    return FeedCounts(rows, visits, visitors, amounts, sample)
+    drawn = parquet(*(period / "drawn.parquet" for period in periods))
+    return FeedCounts(rows, visits, visitors, amounts, drawn, sample)
 
 
 def _choose_sample(db: Connection, rows: str, as_of: date) -> CustomerSample:

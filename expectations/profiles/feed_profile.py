@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from weekcast.core.database import Connection, literal, parquet
 from weekcast.core.weeks import DAY, WEEK, week_number, week_of, week_of_sql
@@ -75,6 +76,9 @@ class FeedProfile:
     bins: tuple[int, ...]
     by_bin: Floats
     """Purchases by the logarithm of their amount."""
+    active_weeks: NDArray[np.int64]
+    """For each customer of the sample, a bit for each week of the last year in which they traded.
+    Bit 0 is last week."""
 
     @cached_property
     def days(self) -> list[date]:
@@ -167,6 +171,7 @@ def profile_feed(
         by_shape=table.sums(counts.visitors, ["customers"], "shape", shapes)[0] * every,
         bins=tuple(bins),
         by_bin=table.sums(counts.amounts, ["rows"], "bin", bins)[0],
+        active_weeks=table.active_weeks(f"(from {counts.drawn} where {is_trade})"),
     )
 
 
@@ -196,6 +201,15 @@ class _Tables:
         query = f"""select {key} from {table} where {self._where} and {key} is not null
                     group by all order by sum(rows) desc, 1 limit {MOST_KEYS}"""
         return [value for (value,) in self.db.execute(query).fetchall()]
+
+    def active_weeks(self, table: str) -> NDArray[np.int64]:
+        query = f"""
+            select bit_or(1::bigint << weeks_ago) as weeks from (
+                select customer_id, ({literal(self.as_of)} - 1 - day) // 7 as weeks_ago
+                from {table} where {self._where} and weeks_ago < {YEAR_WEEKS}
+            ) group by customer_id
+        """
+        return np.asarray(self.db.execute(query).fetchnumpy()["weeks"], np.int64)
 
     def sums(self, table: str, columns: Sequence[str], key: str, of: Sequence[Any]) -> Floats:
         return self.grid(table, [f"sum({column})" for column in columns], key, of)

@@ -108,13 +108,13 @@ def _unreadable_weeks(table: Table, counted: str, reason: Reason) -> dict[date, 
 
 def _weeks_with_many(weeks: list[tuple[date, int, int]]) -> dict[date, tuple[int, int]]:
     """From each week's bad rows and all its rows: those with too many, of late or in all."""
-    spoiled, all_bad, all_rows = {}, 0, 0
+    with_many, all_bad, all_rows = {}, 0, 0
     for week, bad, among in weeks:
         all_bad, all_rows = all_bad + bad, all_rows + among
         if bad > FEW_IN_A_WEEK and is_many(bad, among):
-            spoiled[week] = (bad, among)
+            with_many[week] = (bad, among)
         elif is_many(all_bad, all_rows):
-            spoiled[week] = (all_bad, all_rows)
-    if weeks and weeks[-1][0] in spoiled:
-        spoiled[date.max] = spoiled[weeks[-1][0]]
-    return spoiled
+            with_many[week] = (all_bad, all_rows)
+    if weeks and weeks[-1][0] in with_many:
+        with_many[date.max] = with_many[weeks[-1][0]]
+    return with_many

@@ -29,7 +29,7 @@ def names(verdict, status="block"):
 
 def test_a_clean_week_passes_with_one_line_for_each_kind(shop, tmp_path):
     found = verdict(shop, tmp_path)
-    assert names(found, "pass")[:4] == ["stale", "lost_days", "volume", "ids"]
+    assert names(found, "pass")[:5] == ["stale", "lost_days", "lost_customers", "volume", "ids"]
     assert {check.status for check in found.checks} == {"pass"}
     assert (found.excluded_weeks, found.is_late) == ({}, False)
     assert sum(found.summary.rows_by_week.values()) == (shop.rows.timestamp < str(MONDAY)).sum()

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from benchmarks import faults_feed as faults
-from benchmarks.faults_logs import during
+from benchmarks.faults_logs import Log, during, with_growth
 from weekcast.core.project import Project
 from weekcast.core.results.checks import blocking
 from weekcast.core.settings import parse_settings
@@ -102,3 +102,67 @@ def test_the_price_of_a_list_is_counted_by_the_sound_probabilities():
     assert (price.buyers, price.identities) == (pytest.approx(1 - 0.7 / 0.8), 0)
     price = list_price(sound, sound.rename({"c01": "nobody"}))
     assert (price.buyers, price.identities) == (pytest.approx(0.3 / 0.8), 0.5)
+
+
+def of_some_customers(rows, share):
+    return draws(rows)[pd.factorize(rows.customer_id)[0]] < share
+
+
+def test_lost_customers_are_found_and_priced_though_growth_hides_them(shop, tmp_path):
+    rows = with_growth(shop, 0.08, seed=1).rows
+    began = MONDAY - 3 * WEEK
+    lost = during(rows, began, 21) & of_some_customers(rows, 0.35)
+    assert findings(faults.feed_checks(shop.project(tmp_path, rows), MONDAY)) == {}
+    [check] = blocking(faults.feed_checks(shop.project(tmp_path, rows[~lost]), MONDAY))
+    assert (check.name, check.days[0], len(check.days)) == ("lost_customers", began, 21)
+    assert check.price.buyers > 0.05
+
+    entry = yaml.safe_load(re.search(r"add `(.*?)` to checks.new_normal", check.message)[1])
+    answered = shop.project(tmp_path, rows[~lost], checks={"new_normal": [entry]})
+    assert findings(faults.feed_checks(answered, MONDAY)) == {}
+
+
+def test_regular_customers_still_come_in_a_slow_week(tmp_path):
+    visits = pd.MultiIndex.from_product(
+        [np.arange(1000, 1400).astype(str), pd.date_range(end=MONDAY - DAY, periods=112)],
+        names=["customer_id", "timestamp"],
+    ).to_frame(index=False)
+    is_slow = during(visits, MONDAY - WEEK, 7)
+    log = Log("daily", visits[draws(visits) < np.where(is_slow, 0.3, 0.5)].assign(event="purchase"))
+    assert findings(unpriced(log.project(tmp_path)).checks) == {"volume.purchase": "warn"}
+
+
+def orders_by_day(counts):
+    """Of customers who are numbered as they come. A third of the orders are by earlier ones."""
+    random = np.random.default_rng(0)
+    days = pd.date_range(end=MONDAY - DAY, periods=len(counts)).repeat(random.poisson(counts))
+    is_new = random.random(len(days)) > 1 / 3
+    number = np.where(is_new, is_new.cumsum(), random.random(len(days)) * is_new.cumsum() + 1)
+    rows = {"customer_id": number.astype(int).astype(str), "timestamp": days, "event": "purchase"}
+    return Log("orders", pd.DataFrame(rows).assign(amount=random.lognormal(3, 1, len(days))))
+
+
+def test_the_end_of_a_launch_does_not_excuse_a_stop_months_later(tmp_path):
+    counts = np.concatenate([np.full(84, 600), np.geomspace(150, 60, 42), np.full(84, 60)])
+    log = orders_by_day(counts)
+    project = log.project(tmp_path, log.rows[~during(log.rows, MONDAY - 3 * DAY, 3)])
+    assert [check.name for check in blocking(unpriced(project).checks)] == ["stale"]
+
+
+def test_serial_ids_may_gain_several_digits_at_a_launch(tmp_path):
+    log = orders_by_day(np.concatenate([np.full(63, 3), np.full(7, 10), np.full(7, 200)]))
+    rows = log.rows.assign(customer_id=(log.rows.customer_id.astype(int) ** 3).astype(str))
+    assert "ids.format" not in findings(unpriced(log.project(tmp_path, rows)).checks)
+
+
+def test_four_weeks_between_two_billing_days_lose_no_customers(tmp_path):
+    days = pd.date_range("2024-06-01", "2025-06-29")
+    joined = days[np.random.default_rng(0).integers(len(days), size=3000)]
+    firsts = days[days.day == 1]
+    rows = pd.DataFrame(
+        {"customer_id": str(10_000 + n), "timestamp": day, "event": "purchase"}
+        for n, since in enumerate(joined)
+        for day in (since, *firsts[firsts > since])
+    )
+    checks = unpriced(Log("bills", rows).project(tmp_path), date(2025, 6, 30)).checks
+    assert findings(checks) == {}

@@ -107,3 +107,19 @@ def test_a_static_table_is_held_to_the_last_run(crm, shop, tmp_path):
     assert names(crm.checks(traits, earlier=earlier)) == []
     for faulty in (traits.assign(age=traits.age * 12), traits.drop(columns="age")):
         assert names(crm.checks(faulty, earlier=earlier)) == ["feature.crm_age"]
+
+
+def test_a_drift_is_published_with_the_most_that_it_can_cost(crm):
+    table = crm.honest[["customer_id", "known_at", "age"]]
+    is_newest = table.known_at == table.known_at.max()
+    table = table.assign(
+        age=table.age + 12 * is_newest,
+        intent=0.8 * crm.foresight() + crm.random.normal(size=len(table)) + 0.7 * is_newest,
+    )
+    warned = {check.name: check for check in crm.checks(table) if check.status != "pass"}
+    useless, strong = warned.pop("drift.crm_age"), warned.pop("drift.crm_intent")
+    assert (warned, useless.status, strong.status) == ({}, "warn", "warn")
+    assert useless.price.buyers < 0.03 < strong.price.buyers
+    assert "At worst it would cost the list about" in strong.message
+    strict = crm.checks(table, checks={"tolerance": 0})
+    assert {c.name for c in strict if c.status == "block"} == {useless.name, strong.name}
