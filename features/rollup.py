@@ -131,7 +131,7 @@ def _write_period(
     folder: Path,
 ) -> None:  # fmt: skip
     counts = "".join(
-        f", count(*) filter (event = {literal(event)})::int as n_{slot}"
+        f", count_if(event = {literal(event)})::int as n_{slot}"
         for slot, event in enumerate(events)
     )
     sums = "".join(f", sum(n_{slot})::int as n_{slot}" for slot in range(len(events)))

@@ -19,6 +19,9 @@ COMMANDS = (
     "status", "export", "forget", "model", "serve", "ui", "generate",
 )  # fmt: skip
 INTERRUPTED = 130
+SMALL_PAGES = {"ARROW_DEFAULT_MEMORY_POOL": "system", "NUMPY_MADVISE_HUGEPAGE": "0"}
+"""Arrow and NumPy ask for huge pages, which are slow to get in a virtual machine. A run's arrays
+do not live long enough to repay that."""
 
 
 class _ShowVersion(argparse.Action):
@@ -86,6 +89,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 
 def main_then_exit() -> NoReturn:
     """Ends without the interpreter's teardown, which takes over a second with the stack loaded."""
+    os.environ.update(SMALL_PAGES | os.environ)
     status = main()
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError):

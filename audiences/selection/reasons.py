@@ -1,7 +1,10 @@
 """Members' reasons: stored when a week is published, and made up to date when a list is sent."""
 
 import json
+import math
 import os
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -12,6 +15,8 @@ from pydantic import TypeAdapter, ValidationError
 from weekcast.audiences.files import reasons_file
 from weekcast.audiences.selection.cut import Positions
 from weekcast.audiences.selection.scored_customers import ScoredCustomers
+from weekcast.core.buckets import Locally, in_batches
+from weekcast.core.machine import share_of_machine
 from weekcast.core.project import Project
 from weekcast.features.feature import Snapshots
 from weekcast.models.scored import ScoredPrediction
@@ -30,9 +35,8 @@ def keep_reasons(
     rows: Positions,
 ) -> None:
     path = scored.folder / reasons_file(name)
-    pq.write_table(
-        _explain(prediction.model_folder, prediction.snapshots, scored.ids.take(rows)), path
-    )
+    members = scored.ids.take(rows)
+    pq.write_table(_explain(project, prediction.model_folder, prediction.snapshots, members), path)
     inputs = Path(os.path.relpath(prediction.model_folder, scored.folder)), prediction.snapshots
     text = TypeAdapter(Inputs).dump_json(inputs).decode().replace(_in_json(project.cache), CACHE)
     path.with_suffix(".json").write_text(text, encoding="utf-8")
@@ -49,7 +53,7 @@ def reasons_of(
     top = ids[: project.settings.model.reasons]
     new = top.filter(pc.invert(pc.is_in(top, reasons["customer_id"].combine_chunks())))
     if len(new) and (inputs := _inputs_if_cached(project, path.with_suffix(".json"))):
-        more = _explain(scored.folder / inputs[0], inputs[1], new)
+        more = _explain(project, scored.folder / inputs[0], inputs[1], new)
         reasons = pa.concat_tables([reasons, more], promote_options="permissive")
     found = pc.index_in(ids, reasons["customer_id"].combine_chunks())
     return {name: reasons[name].take(found) for name in reasons.column_names[1:]}
@@ -66,11 +70,21 @@ def _inputs_if_cached(project: Project, path: Path) -> Inputs | None:
     return (model_folder, snapshots) if is_cached else None
 
 
-def _explain(model_folder: Path, snapshots: Snapshots, customers: pa.Array) -> pa.Table:
+def _explain(
+    project: Project, model_folder: Path, snapshots: Snapshots, customers: pa.Array
+) -> pa.Table:
     # LightGBM is slow to import, and nothing else here needs it.
     from weekcast.models.explanation.reasons import top_reasons
 
-    return top_reasons(model_folder, snapshots, customers)
+    buckets = snapshots.current
+    each = math.ceil(len(buckets) / share_of_machine(project).cores)
+    parts = [
+        replace(snapshots, current=part) for part in in_batches(buckets, [1] * len(buckets), each)
+    ]
+    explain = partial(top_reasons, model_folder, customers=customers)
+    return pa.concat_tables(
+        Locally(project)("Explain", explain, over=parts), promote_options="default"
+    )
 
 
 def _in_json(folder: Path) -> str:

@@ -90,6 +90,8 @@ def running_server(
         | {
             "PREFECT_SERVER_DATABASE_CONNECTION_URL": database_url(database),
             "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": str(role == "scheduler"),
+            # Else it imports every Prefect integration, even with no blocks to register.
+            "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": str(role == "scheduler"),
             "PREFECT_SERVER_UI_ENABLED": str(role == "scheduler"),
             # It has been migrated by the time that it is served.
             "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "False",

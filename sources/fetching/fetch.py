@@ -79,7 +79,7 @@ def fetch(db: Connection, project: Project, source: Source) -> Fetched:
         elif is_url and scheme in ("sqlite", "duckdb"):
             files = local_files(project, location.partition(":///")[2])
         elif is_url and scheme != "file":
-            files = _from_url(source, scheme, scratch, take)
+            files = _from_url(project, source, scheme, scratch, take)
         else:
             files = local_files(project, location)
         files = [_out_of_database(file, project, source, scratch) for file in files]
@@ -90,11 +90,13 @@ def fetch(db: Connection, project: Project, source: Source) -> Fetched:
     return Fetched(tuple(files), scratch, stamps, project.cache / "checksums", names_matter)
 
 
-def _from_url(source: Source, scheme: str, scratch: Path, take: Take) -> list[File]:
+def _from_url(
+    project: Project, source: Source, scheme: str, scratch: Path, take: Take
+) -> list[File]:
     import fsspec
 
     if scheme.rpartition("::")[2] in fsspec.available_protocols():
-        return download(source.source, scratch)
+        return download(project, source.source, scratch)
     from weekcast.sources.fetching.sqlalchemy_urls import export_database
 
     return [export_database(source, scratch, take)]

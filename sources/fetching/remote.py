@@ -2,10 +2,12 @@
 
 import errno
 import glob
+import shutil
 from collections.abc import Iterator
 from http import HTTPStatus
 from pathlib import Path, PurePosixPath
 
+from weekcast.core.cache import cached, digest, find
 from weekcast.core.errors import (
     SourceError,
     TransientError,
@@ -14,10 +16,12 @@ from weekcast.core.errors import (
     describe_failure,
     is_transient_status,
 )
+from weekcast.core.project import Project
 from weekcast.core.secrets import redact
 from weekcast.core.settings.base import reveal
 from weekcast.sources.fetching.files import File, data_files, scratch_file
 
+OBJECT = "object"
 INSTALL = {"s3": "`pip install '.[s3]'` in weekcast's folder", "gs": "`pip install gcsfs`"}
 REFUSED = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN, HTTPStatus.PROXY_AUTHENTICATION_REQUIRED)
 GONE = (HTTPStatus.NOT_FOUND, HTTPStatus.GONE)
@@ -26,11 +30,11 @@ AWAY = ("connect", "timeout", "payload", "incompleteread", "responsestreaming")
 """Each driver has its own classes of error. For a server that is away, their names have these."""
 
 
-def download(location: str, scratch: Path) -> list[File]:
+def download(project: Project, location: str, scratch: Path) -> list[File]:
     """An object, the data files under a prefix, or what a pattern matches."""
     url = reveal(location)
     try:
-        return _download(url, location, scratch)
+        return _download(project, url, location, scratch)
     except SourceError:
         raise
     except ImportError as error:
@@ -39,6 +43,17 @@ def download(location: str, scratch: Path) -> list[File]:
         raise UsageError(f"Reading {location} needs a driver that is missing. {remedy}") from None
     except Exception as error:
         raise _explain(error, location) from None
+
+
+def keep_download(project: Project, file: File) -> Path:
+    """Call only for a file with a `version`, and with no row of a forgotten person."""
+    return cached(
+        _parent(project), file.version, lambda folder: shutil.copyfile(file.path, folder / OBJECT)
+    )
+
+
+def _parent(project: Project) -> Path:
+    return project.cache / "downloads"
 
 
 def _explain(error: Exception, location: str) -> WeekcastError:
@@ -91,7 +106,7 @@ def _http_status(error: BaseException) -> int | None:
     return status if isinstance(status, int) and status >= HTTPStatus.BAD_REQUEST else None
 
 
-def _download(url: str, location: str, scratch: Path) -> list[File]:
+def _download(project: Project, url: str, location: str, scratch: Path) -> list[File]:
     import fsspec
 
     # A listing kept from an earlier run in this process would hide new exports.
@@ -110,8 +125,13 @@ def _download(url: str, location: str, scratch: Path) -> list[File]:
         }
         keys = {name: found[name] for name in data_files(found, location, by_suffix=not is_pattern)}
     else:
-        keys = {PurePosixPath(path.partition("?")[0]).name: path}
-    files = [File(name, scratch_file(scratch)) for name in keys]
-    for file in files:
-        storage.get_file(keys[file.name], str(file.path))
+        keys, listing = {PurePosixPath(path.partition("?")[0]).name: path}, {path: {}}
+    files = []
+    for name, key in keys.items():
+        about = {field.lower(): value for field, value in listing[key].items()}
+        version = digest(location, key, about["etag"], about["size"]) if about.get("etag") else ""
+        kept = find(_parent(project), version) if version else None
+        files.append(File(name, kept / OBJECT if kept else scratch_file(scratch), version=version))
+        if not kept:
+            storage.get_file(key, str(files[-1].path))
     return files

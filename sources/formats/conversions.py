@@ -1,7 +1,7 @@
 """The events' files in Parquet. In a folder of exports, each is converted once and then kept.
 
-A conversion holds the file's rows as they were written, so one that has a row of a forgotten
-person is never kept.
+A conversion, like a download, holds the file's rows as they were written, so one that has a row of
+a forgotten person is never kept.
 """
 
 import shutil
@@ -21,6 +21,7 @@ from weekcast.core.settings.sources import Source
 from weekcast.sources.fetching.changed_days import keep_copy
 from weekcast.sources.fetching.fetch import Fetched
 from weekcast.sources.fetching.files import File
+from weekcast.sources.fetching.remote import keep_download
 from weekcast.sources.formats.parts import Part
 from weekcast.sources.formats.union import convert, queried
 
@@ -38,11 +39,7 @@ def event_parts(
 ) -> list[Part]:
     """As `union.read_parts`, with each part's `content`."""
     source, scratch = project.settings.events, fetched.scratch
-    read_as = source.model_dump(include=FORMAT_KEYS)
-    keys = [
-        digest(file.name, content, read_as)
-        for file, content in zip(fetched.files, fetched.contents, strict=True)
-    ]
+    keys = _keys(project, fetched)
     kept = [find(_parent(project), key) for key in keys]
     new = [file for file, entry in zip(fetched.files, kept, strict=True) if entry is None]
     sizes = [max(file.path.stat().st_size, BATCH_BYTES // BATCH_FILES) for file in new]
@@ -65,17 +62,33 @@ def event_parts(
 def keep_conversions(
     project: Project, fetched: Fetched, parts: Sequence[Part], *, never: Collection[Part]
 ) -> list[Path]:
-    """Put the files' conversions in the cache, but for those with a part among `never`."""
+    """Put the files' downloads and conversions in the cache, unless a part is among `never`."""
     if fetched.files[0].days and not never:
         return [keep_copy(project, fetched.files[0])]
     if len(fetched.files) == 1 or project.settings.events.query:
         return []
-    given = {file.path for file in fetched.files}
-    barred = {part.content[0] for part in never} | {p.content[0] for p in parts if p.path in given}
-    return [
+    given, forgotten = {file.path for file in fetched.files}, {part.content[0] for part in never}
+    barred = forgotten | {part.content[0] for part in parts if part.path in given}
+    # Nobody has looked for forgotten people in a broken row, or in a workbook's other sheets.
+    unchecked = {part.content[0] for part in parts if part.broken_rows or part.sheet}
+    downloads = [
+        keep_download(project, file)
+        for file, key in zip(fetched.files, _keys(project, fetched), strict=True)
+        if file.version and key not in forgotten | unchecked
+    ]
+    return downloads + [
         cached(_parent(project), key, partial(_store, list(own)))
         for key, own in groupby(parts, lambda part: part.content[0])
         if key not in barred
+    ]
+
+
+def _keys(project: Project, fetched: Fetched) -> list[str]:
+    """What each file's conversion is made from."""
+    read_as = project.settings.events.model_dump(include=FORMAT_KEYS)
+    return [
+        digest(file.name, content, read_as)
+        for file, content in zip(fetched.files, fetched.contents, strict=True)
     ]
 
 

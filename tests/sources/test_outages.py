@@ -4,6 +4,7 @@ import pytest
 
 from tests.http_server import serving
 from tests.processes import free_port
+from tests.sources.helpers import project_of
 from weekcast.core.errors import SourceError, TransientError
 from weekcast.sources.fetching.remote import download
 
@@ -14,7 +15,7 @@ ROWS = b"customer,time\na,2025-01-07\n"
 def fetch(request, tmp_path, monkeypatch):
     """Downloads one object from a server at the given address."""
     if request.param == "http":
-        return lambda server: download(f"{server}/shop/1.csv", tmp_path)
+        return lambda server: download(project_of(tmp_path), f"{server}/shop/1.csv", tmp_path)
     monkeypatch.setattr(pytest.importorskip("s3fs").S3FileSystem, "retries", 1)
     for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
         monkeypatch.setenv(name, "testing")
@@ -23,7 +24,7 @@ def fetch(request, tmp_path, monkeypatch):
 
     def from_s3(server):
         monkeypatch.setenv("AWS_ENDPOINT_URL", server)
-        return download("s3://shop/1.csv", tmp_path)
+        return download(project_of(tmp_path), "s3://shop/1.csv", tmp_path)
 
     return from_s3
 
@@ -64,6 +65,6 @@ def test_a_web_source_is_fetched_through_the_companys_proxy(tmp_path, monkeypatc
         monkeypatch.setenv("http_proxy", proxy.url)
         monkeypatch.delenv("no_proxy")
         monkeypatch.delenv("NO_PROXY")
-        [file] = download(url, tmp_path)
+        [file] = download(project_of(tmp_path), url, tmp_path)
     assert file.path.read_bytes() == ROWS
     assert {path for _, path, _ in proxy.requests} == {url}

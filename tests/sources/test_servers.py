@@ -6,7 +6,9 @@ import sys
 import pytest
 
 from tests.sources.helpers import project_of, require_only_changed_days_are_fetched, seen
+from weekcast.core.cache import clear
 from weekcast.core.errors import SourceError, TransientError, UsageError
+from weekcast.core.record.erasures import begin_erasure
 from weekcast.sources.canonical.read import read_events
 
 
@@ -117,3 +119,37 @@ def test_objects_in_s3(tmp_path, monkeypatch, bucket, closed_port):
     monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{closed_port}")
     with pytest.raises(TransientError):
         customers("s3://shop/exports/1.csv")
+
+
+def test_only_new_objects_are_downloaded(tmp_path, monkeypatch, bucket):
+    project, downloaded, get_file = (
+        project_of(tmp_path, "s3://shop/weeks/"),
+        [],
+        type(bucket)._get_file,
+    )
+
+    async def counting(self, key, *others, **options):
+        downloaded.append(key.rpartition("/")[2])
+        await get_file(self, key, *others, **options)
+
+    def read():
+        downloaded.clear()
+        return "".join(name for (name,) in seen(read_events(project), "customer_id")), downloaded
+
+    def put(name, customer, day):
+        bucket.pipe(f"shop/weeks/{name}", f"customer,time\n{customer},2025-01-{day}\n".encode())
+
+    monkeypatch.setattr(type(bucket), "_get_file", counting)
+    put("1.csv", "a", 10)
+    put("2.csv", "b", 17)
+    assert read() == ("ab", ["1.csv", "2.csv"])
+    put("3.csv", "c", 24)
+    assert read() == ("abc", ["3.csv"])
+    put("2.csv", "d", 17)
+    assert read() == ("acd", ["2.csv"])
+
+    # No copy stays of an object with someone who was forgotten.
+    begin_erasure(project, "c")
+    clear(project.cache)
+    read()
+    assert read() == ("ad", ["3.csv"])
