@@ -15,13 +15,14 @@ from weekcast.core.weeks import week_of_sql
 from weekcast.features.outside.columns import Holds, OutsideSource, column_of
 from weekcast.sources.canonical.store import seen_by
 from weekcast.sources.fetching.fetch import fetch
+from weekcast.sources.formats.parts import FAST_PARQUET
 from weekcast.sources.tables import Table, open_table, squashed
 from weekcast.sources.values.ids import is_missing, trimmed
 from weekcast.sources.values.numbers import NUMBER_TYPE
 from weekcast.sources.values.times import TIME_TYPE
 
 ROWS, UNSORTED, NAMES = "rows.parquet", "unsorted.parquet", "names.json"
-WIDE_PARQUET = "format parquet, row_group_size 16384"
+WIDE_PARQUET = f"{FAST_PARQUET}, row_group_size 16384"
 """A row group is held in memory while it is written."""
 MOST_VALUES_OF_A_SMALL_CATEGORY = 20
 
@@ -102,6 +103,8 @@ def _store(
         where customer_id is not null and known_from is not null and not {erased}
     """
     # Sorting whole rows of a wide table would spill to disk, so only their keys are sorted.
+    # Keeping their order would take four times as long.
+    table.db.execute("set preserve_insertion_order = false")
     table.db.execute(f"copy ({typed}) to {literal(folder / UNSORTED)} ({WIDE_PARQUET})")
     rows = parquet(folder / UNSORTED)
     table.db.execute(f"""

@@ -1,12 +1,14 @@
 """Kinds of model and class weights side by side. The test weeks are never read."""
 
 import time
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any, get_args
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
+from weekcast.core.buckets import Locally
 from weekcast.core.progress import say
 from weekcast.core.project import Project
 from weekcast.core.results.comparison import Comparison, Contender, RuleResult
@@ -33,23 +35,34 @@ SHOWN_FEATURES = 10
 SHOWN_INTERACTIONS = 8
 INTERACTION_ROWS = 2_000
 SHAP_ROWS = 800
+LINEAR, TREES = "logistic regression", "LightGBM"
+
+
+@dataclass(frozen=True)
+class _Fit:
+    model: Any
+    contenders: list[Contender]
 
 
 def compare_models(project: Project, snapshots: Snapshots, split: Split) -> Comparison:
     rows = Rows.load(snapshots)
     train, validation = rows.of_weeks(split.train), rows.of_weeks(split.validation)
     encoding = encoding_to_learn(model_features(project, snapshots.features), train)
-    contenders: list[Contender] = []
-    unweighted: dict[str, Any] = {}
-    for class_weight in get_args(ClassWeight):
-        say(f"Train with class weight {class_weight}")
-        fitted = _fit_all(project, encoding, train, validation, class_weight, contenders)
-        unweighted = unweighted or fitted
+    say("Train each kind of model with each class weight")
+    kinds = [LINEAR, *other_models()[0], TREES]
+    jobs = [(kind, class_weight) for kind in kinds for class_weight in get_args(ClassWeight)]
+    # Side by side on a core each, which is faster than sharing all cores within a model.
+    with threadpool_limits(1, "blas"):
+        fits = Locally(project)("Fit", _fit, project, encoding, train, validation, over=jobs)
+    contenders = [contender for fit in fits for contender in fit.contenders]
+    unweighted = {
+        kind: fit.model for (kind, weight), fit in zip(jobs, fits, strict=True) if weight == "none"
+    }
 
-    trees: Predictor = unweighted["LightGBM"]
+    trees: Predictor = unweighted[TREES]
     shap = _shap_shares(trees, validation.thinned(SHAP_ROWS))
     by_column = {
-        "Coefficients": unweighted["logistic regression"].slopes,
+        "Coefficients": unweighted[LINEAR].slopes,
         "Forest importance": unweighted["random forest"].feature_importances_,
     }
     views = {name: dict(zip(encoding.names, v, strict=True)) for name, v in by_column.items()}
@@ -86,41 +99,32 @@ def interactions(
     return sorted(found, key=lambda pair: -pair[2])[:SHOWN_INTERACTIONS]
 
 
-def _fit_all(
+def _fit(
     project: Project,
     encoding: Encoding,
     train: Rows,
     validation: Rows,
-    class_weight: ClassWeight,
-    contenders: list[Contender],
-) -> dict[str, Any]:
-    """Adds each model's result to `contenders`, and returns the models."""
-    boost, matrix = (
-        positive_weight(project, train.base_rate, class_weight),
-        validation.matrix(encoding),
-    )
-    start = first_estimate(encoding, validation)
-    fitted: dict[str, Any] = {}
-
-    def enter(name: str, model: Any, score: Vector, began: float) -> None:
-        fitted[name] = model
-        contenders.append(_contender(name, class_weight, score, validation, began))
-
-    began = time.perf_counter()
-    linear = fit_linear_part(encoding, train, boost)
-    enter("logistic regression", linear, start + linear.score(matrix), began)
-
-    samples = [_sample(encoding, block, boost) for block in (train, validation)]
-    for name, fit in other_models()[0].items():
-        began = time.perf_counter()
-        other = fit(samples[0], samples[1], threads(project))
-        enter(name, other, log_odds(other, matrix), began)
-
-    began = time.perf_counter()
-    blend = fit_candidate(project, encoding, train, validation, class_weight).predictor
-    enter("LightGBM", replace(blend, linear_share=0.0), start + blend.tree_score(matrix), began)
-    enter("LightGBM + linear", blend, blend.score(matrix), began)
-    return fitted
+    job: tuple[str, ClassWeight],
+) -> _Fit:
+    (kind, class_weight), began = job, time.perf_counter()
+    boost = positive_weight(project, train.base_rate, class_weight)
+    matrix, start = validation.matrix(encoding), first_estimate(encoding, validation)
+    model: Any
+    if kind == LINEAR:
+        model = fit_linear_part(encoding, train, boost)
+        scores = {kind: start + model.score(matrix)}
+    elif kind == TREES:
+        blend = fit_candidate(project, encoding, train, validation, class_weight).predictor
+        model = replace(blend, linear_share=0.0)
+        scores = {kind: start + blend.tree_score(matrix), f"{kind} + linear": blend.score(matrix)}
+    else:
+        training, stopping = (_sample(encoding, block, boost) for block in (train, validation))
+        model = other_models()[0][kind](training, stopping, threads(project))
+        scores = {kind: log_odds(model, matrix)}
+    contenders = [
+        _contender(name, class_weight, s, validation, began) for name, s in scores.items()
+    ]
+    return _Fit(model, contenders)
 
 
 def _sample(encoding: Encoding, rows: Rows, boost: float) -> Sample:

@@ -18,17 +18,15 @@ MANY_BUYERS = 15_000
 FOR_FEW_BUYERS = {"extra_trees": True, "learning_rate": 0.12, "feature_fraction": 0.3}
 FOR_MANY_BUYERS = {"learning_rate": 0.14, "feature_fraction": 0.18}
 ROWS_PER_THREAD = 25_000
-DEFAULTS = {
+QUICK_BINS = {"bin_construct_sample_cnt": 20_000, "is_enable_sparse": False, "enable_bundle": False}
+"""Sparse and bundled columns give the same trees as dense ones, and are slower to split."""
+DEFAULTS = QUICK_BINS | {
     "num_iterations": 600,
     "early_stopping_round": 20,
     "lambda_l2": 30,
     "bagging_freq": 1,
     "max_bin": 63,
-    "bin_construct_sample_cnt": 20_000,
     "seed": 0,
-    # The same trees, a sixth sooner: sparse columns are slow to split.
-    "is_enable_sparse": False,
-    "enable_bundle": False,
 }
 FIXED = {
     "objective": "binary",

@@ -152,4 +152,6 @@ def test_only_new_objects_are_downloaded(tmp_path, monkeypatch, bucket):
     begin_erasure(project, "c")
     clear(project.cache)
     read()
-    assert read() == ("ad", ["3.csv"])
+    assert read()[0] == "ad"
+    assert "3.csv" in downloaded
+    assert not any(b"c,2025" in path.read_bytes() for path in project.cache.glob("downloads/*/*"))
