@@ -139,18 +139,36 @@ def write_period(
             rows += f" where {is_during(period.start, period.end)}"
             if comparing.has("spanning_ids"):
                 rows += " and (event_id is null or hash(event_id) not in (from spanning_ids))"
-            db.execute(f"create temp table work as {comparing.linked(f'({rows})')}")
+            linked = f"({comparing.linked(f'({rows})')})"
+            may_go = "true" if period.has_overlap else _may_be_dropped(db, comparing, f"({rows})")
+            db.execute(f"create temp table work as from {linked} where {may_go}")
             _drop_on_shared_devices(db, comparing)
             if period.has_overlap:
                 repeats.drop_overlap(db, comparing.same_row)
             if events.id:
                 repeats.drop_repeated_events(db)
-            write_part(db, f"select {CANONICAL} from work", folder / ROWS)
+            kept = f"(from {linked} where not ({may_go}))", "work"
+            query = " union all ".join(f"select {CANONICAL} from {part}" for part in kept)
+            write_part(db, query, folder / ROWS)
             files = [folder / ROWS]
         if shared:
             shared_ids.leave_out(db, files, list(shared), REASONS[Reason.SHARED_ID])
         write_part(db, contents_of(parquet(*files)), folder / CONTENTS)
         write_left_out(db, folder)
+
+
+def _may_be_dropped(db: Connection, comparing: Comparing, rows: str) -> str:
+    """SQL for the few linked `rows` that need comparing. The others are never loaded."""
+    tests = ["is_on_shared_device"] * comparing.has("owners")
+    if comparing.events.id:
+        db.execute(f"""
+            create temp table repeated_ids as
+            select hash(event_id) from {rows} where event_id is not null
+            group by 1 having count(*) > 1
+        """)
+        if db.execute("from repeated_ids limit 1").fetchall():
+            tests.append("hash(event_id) in (from repeated_ids)")
+    return " or ".join(tests) or "false"
 
 
 def _is_final(period: PeriodToCompare) -> bool:

@@ -101,6 +101,8 @@ def bucket(monkeypatch):
     storage = s3fs.S3FileSystem(skip_instance_cache=True)
     storage.mkdir("shop")
     yield storage
+    # The objects outlive the server, in this process.
+    storage.rm("shop", recursive=True)
     server.stop()
 
 
