@@ -8,7 +8,7 @@ import pandas as pd
 
 from weekcast.core.database import Connection, connect, parquet
 from weekcast.core.project import Project
-from weekcast.core.results.checks import Check, FeatureSummary, blocking
+from weekcast.core.results.checks import Check, FeatureSummary
 from weekcast.core.results.feed_days import FeedDays
 from weekcast.core.results.run import Run
 from weekcast.expectations import wording
@@ -59,8 +59,7 @@ def check_features(
             in_use = f"Outside features in use: {wording.some(list(summaries)) or 'none'}."
             passes |= PASSES | {"outside": in_use}
         checks = in_order([*verdicts(outcome, passes), *own_checks(own, profile)])
-        if not blocking(checks):
-            checks = price_outside_warnings(db, used, outside, checks)
+        checks = price_outside_warnings(db, used, outside, checks)
     return FeatureVerdict(checks, summaries)
 
 

@@ -35,6 +35,8 @@ LEAST_LIFT = 1.04
 """Taken for the usual lift where no test week gives one. It only tells scores from a constant."""
 BY_CHANCE, STEADY_OVERLAP = 0.1, 0.35
 """The share of last week's top tenth that stays by chance, and in a steady ranking."""
+FEWEST_IN_THE_TOP, FEWEST_OVERLAPS = 50, 2
+"""The customers that give that share, and the earlier weeks that show it to be steady."""
 MOST_AUDIENCE_JUMP = 3
 """How many times an audience may grow or shrink beyond what expected buyers explain."""
 SWELLING = 3
@@ -186,7 +188,7 @@ def _overlap(
             customer_id in (select customer_id from {parquet(scores)} where decile = 1)
         ) from {parquet(previous)} where decile = 1
     """).fetchall()
-    return kept / customers if customers >= SMALL_AUDIENCE / 2 else None
+    return kept / customers if customers >= FEWEST_IN_THE_TOP else None
 
 
 def _spread(lift: float, evaluation: Evaluation | None, alike: list[Run]) -> Measure:
@@ -226,7 +228,7 @@ def _level(forecast: Forecast, as_of: date, recent: Recent) -> Iterator[Measure]
 
 def _turnover(overlap: float | None, alike: list[Run]) -> Iterator[Measure]:
     past = [run.top_tenth_kept for run in alike if run.top_tenth_kept is not None]
-    if overlap is not None and len(past) >= 2 and min(past) > STEADY_OVERLAP:
+    if overlap is not None and len(past) >= FEWEST_OVERLAPS and min(past) > STEADY_OVERLAP:
         finding = Finding(
             f"The ranking has been upended: {wording.share(overlap)} of last week's top tenth are "
             f"in this week's (usually {wording.share(float(np.median(past)))}).",

@@ -30,6 +30,7 @@ TREES = {
     "max_bin": 127,
     "num_iterations": 40,
 }
+"""Few and quick-learning trees, which find a leak as surely as the real model would."""
 STEADY_TREES = TREES | {
     "extra_trees": True,
     "num_leaves": 10,

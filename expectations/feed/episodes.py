@@ -19,9 +19,6 @@ from weekcast.expectations.profiles.feed_profile import FeedProfile
 
 LONGEST_PAUSE_DAYS = 7
 """Bad days further apart than this are separate episodes."""
-LOSS_WEEKS = 13
-"""How long missing rows count against a list: the 90 days over which features count events. Wrong
-ids and amounts stay in customers' totals, and count for a year."""
 CHART_LEAD_DAYS = 42
 """A chart shows six sound weeks before an episode."""
 

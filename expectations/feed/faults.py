@@ -10,12 +10,16 @@ import numpy as np
 from weekcast.core.results.feed_days import FeedDays, UnsoundDay
 from weekcast.expectations import wording
 from weekcast.expectations.acceptance import Answers
-from weekcast.expectations.feed.episodes import LOSS_WEEKS, Damage, Episode, Feed
+from weekcast.expectations.feed.episodes import Damage, Episode, Feed
 from weekcast.expectations.feed.inspection import Inspection
+from weekcast.expectations.feed.regulars import LOST_CUSTOMERS
 from weekcast.expectations.feed.walk import GOING_ON_DAYS
 from weekcast.expectations.measure import Finding, Measure
 from weekcast.expectations.profiles.feed_profile import YEAR_WEEKS
 
+LOSS_WEEKS = 13
+"""How long missing rows count against a list: the 90 days over which features count events. Wrong
+ids and amounts stay in customers' totals, and count for a year."""
 RECENT_DAYS = 14
 """A fault that ended longer ago is old news, and one that has lasted longer is a lasting change."""
 
@@ -126,7 +130,9 @@ def _makes_its_days_bad(feed: Feed, episode: Episode, purchase: str) -> bool:
     """
     if episode.name.startswith("drift."):
         return False
-    may_be_a_season = episode.name.startswith("volume.") and episode.damage.event is None
+    may_be_a_season = (
+        episode.name.startswith(("volume.", LOST_CUSTOMERS)) and not episode.damage.event
+    )
     is_lasting = (may_be_a_season or _goes_on(feed, episode)) and len(episode.places) > RECENT_DAYS
     damage = episode.damage
     hits_buyers = damage.event in (None, purchase) and damage.harm not in ("repeated", "blank")

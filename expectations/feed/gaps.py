@@ -24,6 +24,8 @@ UNLIKELY = np.exp(-(BEYOND_CHANCE**2) / 2)
 """A probability that is as far beyond chance as BEYOND_CHANCE standard deviations."""
 LONGER_SILENCE = 2
 """How many times the longest silences of the last four weeks they must hold."""
+REALLY_LOST = 0.5
+"""The share of their usual trade that the whole day must lack, or it only moved to other hours."""
 QUARTER_DAYS = 91
 """The days that give the average day. They hold every rhythm several times."""
 CLOSURE = "list the days under checks.closures if the shop was closed"
@@ -133,9 +135,9 @@ def _silent_hours(feed: Feed, judged: Judged, customers: Floats) -> tuple[list[R
     by_chance = 1 - UNLIKELY ** ratio(np.ones(len(seen)), customers)
     second_longest = quantile(past, 1 - 1 / (WINDOW_DAYS - 1))
     allowed = np.maximum(np.fmax(by_chance, LEAST_SILENCE), LONGER_SILENCE * second_longest)
-    # Trade that only moved to other hours leaves the day's count whole. An export's end does not.
-    silence = np.where(seen < usual * (1 - longest / 2), longest, 0)
+    silence = np.where(seen < usual * (1 - REALLY_LOST * longest), longest, 0)
     ends_early = False
+    # Where the export ends, trade cannot have moved to a later hour.
     for last in np.flatnonzero(seen > 0)[-1:]:
         silence[last] = max(silence[last], until_midnight[last])
         ends_early = bool(counts[last] and until_midnight[last] > allowed[last])

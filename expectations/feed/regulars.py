@@ -1,4 +1,4 @@
-"""Regular customers who have not been seen since some week.
+"""Regular customers who stopped coming from some week on.
 
 The share of regulars who come back is much the same in a growing shop as in a steady one, and it
 swings less than trade does. So it shows a loss that growth or noise hides in the daily counts.
@@ -9,13 +9,12 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from weekcast.expectations import wording
-from weekcast.expectations.arrays import Floats, chart, median, quantile, ratio
-from weekcast.expectations.feed.episodes import LOSS_WEEKS, Damage, Episode, Feed
+from weekcast.expectations.arrays import Flags, Floats, chart, median, quantile, ratio
+from weekcast.expectations.feed.episodes import Damage, Episode, Feed
 from weekcast.expectations.feed.gaps import CLOSURE
-from weekcast.expectations.feed.rhythm import FEWEST_LIKE_DAYS, LONG_RUN, RECENT, WEEKLY
+from weekcast.expectations.feed.rhythm import FEWEST_LIKE_DAYS, RECENT, WEEKLY
 from weekcast.expectations.feed.walk import (
     BEYOND_CHANCE,
     BEYOND_UNEVENNESS,
@@ -26,87 +25,106 @@ from weekcast.expectations.feed.walk import (
 )
 from weekcast.expectations.measure import Finding
 
-NAME = "lost_customers"
+LOST_CUSTOMERS = "lost_customers"
+LATELY_WEEKS = int(RECENT[WEEKLY])
+"""The weeks that tell who is regular."""
 REGULAR_SHARE, FEWEST_REGULARS = 0.1, 200
-"""The regulars are this share of the last two months' customers, or this many if that is more.
-Going by rank keeps them the same kind of people through a promotion."""
+"""The regulars are this share of those weeks' customers, or this many if that is more. Going by
+rank keeps them the same kind of people through a promotion."""
 FEWEST_ACTIVE_WEEKS = 3
-"""Of those two months. A monthly subscriber has two, and is no guide to any one week."""
+"""Of those weeks. A monthly subscriber has two, and is no guide to any one week."""
 
 
 @dataclass(frozen=True)
 class Returns:
-    """By the week, counted back from last week, how its regulars came back."""
+    """How each week's regular customers came back. The weeks end with last week."""
 
     regulars: Floats
+    """Their number, by week."""
     shares: Floats
-    """By that week and by further weeks of waiting: the share seen by then, or NaN."""
+    """By week and by further weeks of waiting, the share seen by then. NaN where it is unknown."""
 
     @classmethod
-    def of(cls, active_weeks: NDArray[np.int64], weeks: int) -> "Returns":
-        regulars, shares = np.zeros(weeks), np.full((weeks, LOSS_WEEKS), np.nan)
-        for ago in range(weeks):
-            theirs = active_weeks[_is_regular(active_weeks >> ago + 1)]
-            regulars[ago] = len(theirs)
-            for waited in range(min(ago + 1, LOSS_WEEKS) if len(theirs) else 0):
-                span = (2 ** (waited + 1) - 1) << (ago - waited)
-                shares[ago, waited] = np.count_nonzero(theirs & span) / len(theirs)
+    def of(cls, was_active: Flags) -> "Returns":
+        weeks = len(was_active)
+        regulars, shares = np.zeros(weeks), np.full((weeks, weeks), np.nan)
+        for week in range(FEWEST_ACTIVE_WEEKS + 1, weeks):
+            is_regular = _regulars(was_active[max(0, week - LATELY_WEEKS) : week])
+            regulars[week] = is_regular.sum()
+            came_back = np.logical_or.accumulate(was_active[week:, is_regular])
+            shares[week, : weeks - week] = ratio(came_back.sum(axis=1), regulars[week])
         return cls(regulars, shares)
 
-    def before(self, ago: int) -> Floats:
-        """What earlier weeks' regulars did in as long a wait, or the longest that the log shows."""
-        for waited in range(ago, -1, -1):
-            past = self.shares[ago + 1 + waited :, waited][: LONG_RUN[WEEKLY]]
-            if len(past := past[~np.isnan(past)]) >= FEWEST_LIKE_DAYS:
-                return past
-        return np.zeros(0)
+    def usual(self, week: int) -> tuple[Floats, Floats]:
+        """By weeks of waiting, the median share before `week`, and its standard deviation.
+
+        A wait that the past is too short to show is held to the longest that it does.
+        """
+        waits = np.arange(len(self.shares) - week)
+        is_before = np.arange(len(self.shares)) + waits[:, None] < week
+        past = np.where(is_before, self.shares.T[waits], np.nan)
+        shown = np.flatnonzero((~np.isnan(past)).sum(axis=1) >= FEWEST_LIKE_DAYS)
+        past = past[waits.clip(max=shown[-1])] if len(shown) else past * np.nan
+        return median(past), (median(past) - quantile(past, LOW_QUANTILE)) / LOW_DEVIATIONS
 
 
-def find_lost_customers(feed: Feed, found: Sequence[Episode], level: Floats) -> Iterator[Episode]:
-    """The week since which most regulars are missing, beyond what the episodes `found` explain.
+def find_lost_customers(
+    feed: Feed, found: Sequence[Episode], level: Floats, restarts: Flags
+) -> Iterator[Episode]:
+    """Spans of weeks without many regulars, beyond what the episodes `found` explain.
 
-    `level` is by day the share of the usual trade that the calendar and the season leave.
+    By day, `level` is the share of the usual trade that the calendar and the season leave, and
+    `restarts` is where a new normal begins.
     """
-    days = len(feed.profile.days)
     # Where trade goes by the month, whole weeks without the regulars are no loss.
     if feed.calendar.rhythms.of(feed.profile.activity[None])[0] != WEEKLY:
         return
-    # A log's first month cannot tell who is regular.
-    weeks = min(days // 7 - FEWEST_ACTIVE_WEEKS - 1, LOSS_WEEKS + LONG_RUN[WEEKLY])
-    returns = Returns.of(feed.profile.active_weeks, max(weeks, 0))
-    left = level * (1 - _harmed(feed, found))
-    by_weekday = feed.profile.activity.reshape(-1, 7).sum(axis=0)
-    restart = np.flatnonzero(feed.restarts([NAME], also=["ids", "volume", "segment"])[0])
-    runs = []
-    for ago in range(min(weeks, LOSS_WEEKS)):
-        places, past = np.arange(days - 7 * (ago + 1), days), returns.before(ago)
-        regulars, usual = returns.regulars[ago], float(median(past))
-        is_answered = (restart > places[0] - 7 * RECENT[WEEKLY]).any()
-        expected = usual * np.average(left[places], weights=by_weekday[places % 7])
-        if is_answered or not regulars * expected > 0:
-            continue
-        chance = np.sqrt(max(expected * (1 - expected), 1 / regulars) / regulars)
-        unevenness = (usual - quantile(past, LOW_QUANTILE)) / LOW_DEVIATIONS
-        slack = max(BEYOND_CHANCE * chance, BEYOND_UNEVENNESS * unevenness)
-        figures = returns.shares[ago, ago], expected, min(KEPT * usual, expected - slack)
-        runs.append(Run(0, places, *(float(regulars * share) for share in figures)))
-    if runs:
-        # A week that is too early also counts those who came in it, and one too late, fewer people.
-        run = max(runs, key=lambda run: run.is_bad * len(run.places) * (1 - run.seen / run.usual))
+    returns = Returns.of(feed.profile.was_active)
+    runs = list(_judge_spans(feed, returns, level * (1 - _harmed(feed, found)), restarts))
+    faults: list[Run] = []
+    # Spans that overlap show one fault. Its likeliest extent is the one that loses the most days.
+    for run in sorted((run for run in runs if run.is_bad), key=_lost_days, reverse=True):
+        if not any(np.intersect1d(run.places, fault.places).size for fault in faults):
+            faults.append(run)
+    for run in faults or runs[-1:]:
         explain = partial(_explain, feed, returns, run)
         cause, damage = "some customers' events were missing", Damage("lost_customers")
-        yield Episode(NAME, "regular_customers_seen_again", [run], cause, damage, explain)
+        yield Episode(LOST_CUSTOMERS, "regular_customers_seen_again", [run], cause, damage, explain)
 
 
-def _is_regular(earlier_weeks: NDArray[np.int64]) -> NDArray[np.bool_]:
-    """Those who were active in the most weeks, and among equals, most lately."""
-    lately = earlier_weeks & 2 ** RECENT[WEEKLY] - 1
-    count = np.bitwise_count(lately)
-    wanted = max(FEWEST_REGULARS, REGULAR_SHARE * np.count_nonzero(lately))
-    rank = count.astype(np.int64) * RECENT[WEEKLY] - np.bitwise_count((lately & -lately) - 1)
-    rank = np.where(count >= FEWEST_ACTIVE_WEEKS, rank, 0)
-    at_least = np.bincount(rank, minlength=2)[::-1].cumsum()[::-1]
-    return np.asarray(rank >= max(1, np.flatnonzero(at_least >= wanted).max(initial=0)))
+def _regulars(was_active: Flags) -> Flags:
+    """Those who were active in the most of these weeks, and among equals, most lately."""
+    active_weeks = was_active.sum(axis=0)
+    wanted = max(FEWEST_REGULARS, REGULAR_SHARE * np.count_nonzero(active_weeks))
+    is_regular = active_weeks >= FEWEST_ACTIVE_WEEKS
+    weeks_away = was_active[::-1, is_regular].argmax(axis=0)
+    rank = active_weeks[is_regular] * LATELY_WEEKS - weeks_away
+    if len(rank) > wanted:
+        is_regular[is_regular] = rank >= np.sort(rank)[-int(wanted)]
+    return np.asarray(is_regular)
+
+
+def _judge_spans(feed: Feed, returns: Returns, left: Floats, restarts: Flags) -> Iterator[Run]:
+    """The bad spans from each week on, and last week. `left` is by day the trade to be expected."""
+    weeks, by_weekday = len(returns.regulars), feed.profile.activity.reshape(-1, 7).sum(axis=0)
+    left_by_week = ratio(left.reshape(-1, 7)[-weeks:] @ by_weekday, by_weekday.sum())
+    for week in np.flatnonzero(returns.regulars).tolist():
+        first_day, regulars = len(left) - 7 * (weeks - week), returns.regulars[week]
+        # Regulars from before a new normal are no guide.
+        if restarts[max(0, first_day - 7 * LATELY_WEEKS + 1) :].any():
+            continue
+        usual, unevenness = returns.usual(week)
+        expected = usual * left_by_week[week:].cumsum() / np.arange(1, len(usual) + 1)
+        chance = np.sqrt(np.fmax(expected * (1 - expected), 1 / regulars) / regulars)
+        slack = np.fmax(BEYOND_CHANCE * chance, BEYOND_UNEVENNESS * unevenness)
+        seen, lowest = returns.shares[week, : len(usual)], np.fmin(KEPT * usual, expected - slack)
+        for wait in np.flatnonzero((expected > 0) & ((seen < lowest) | (week == weeks - 1))):
+            figures = (float(regulars * shares[wait]) for shares in (seen, expected, lowest))
+            yield Run(0, first_day + np.arange(7 * (wait + 1)), *figures)
+
+
+def _lost_days(run: Run) -> float:
+    return len(run.places) * (1 - run.seen / run.usual)
 
 
 def _harmed(feed: Feed, found: Sequence[Episode]) -> Floats:
@@ -122,18 +140,18 @@ def _harmed(feed: Feed, found: Sequence[Episode]) -> Floats:
 
 
 def _explain(feed: Feed, returns: Returns, run: Run) -> Finding:
-    regulars, first = returns.regulars[len(run.places) // 7 - 1], feed.dates(run.places)[0]
-    seen = 100 * returns.shares[::-1, 0]
+    days, by_week = feed.profile.days, 100 * returns.shares[:, 0]
+    regulars = returns.regulars[(run.places[0] - len(days)) // 7]
     return Finding(
-        f"Regular customers have gone quiet: {wording.share(run.seen / regulars)} of them have "
-        f"had any event since {wording.day(first)} (usually {wording.share(run.usual / regulars)} "
-        "in that time).",
+        f"Regular customers have gone quiet: {wording.share(run.seen / regulars)} of them had any "
+        f"event {feed.when(run.places)} (usually {wording.share(run.usual / regulars)} in that "
+        "time).",
         "Look for a store, an app or a kind of account that the export has lost, and run again",
         chart(
             "Percent of each week's regular customers who came in it",
-            feed.profile.days[-7 * len(seen) :: 7],
-            seen,
-            float(median(seen)),
+            days[-7 * len(by_week) :: 7],
+            by_week,
+            float(median(by_week)),
         ),
         [CLOSURE],
     )

@@ -23,7 +23,7 @@ from weekcast.expectations.profiles.feed_profile import FILLED_FIELDS
 
 PURE, BEST_WEEKS = 0.97, 0.75
 """A share that is this high, at this quantile of its weeks, has no ups and downs of its own."""
-KEPT_IF_PURE, KEPT = 0.95, 0.75
+KEPT_IF_PURE, KEPT_IF_NOT = 0.95, 0.75
 """The share of the usual sound rows under which a loss matters, for a pure share and any other."""
 FIRST_ROWS, FIRST_DAYS = 0.1, 28
 """The usual forms of id and size of amounts are those of this first share of the rows, and of at
@@ -114,7 +114,7 @@ def _judge(feed: Feed, share: Share, is_explained: Flags | bool) -> Judged:
         sound,
         expect,
         share.customers,
-        kept=np.where(is_pure, KEPT_IF_PURE, KEPT),
+        kept=np.where(is_pure, KEPT_IF_PURE, KEPT_IF_NOT),
         total=total,
         is_explained=is_explained,
         restarts=feed.restarts([share.name]),

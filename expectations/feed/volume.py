@@ -22,7 +22,7 @@ from weekcast.expectations.feed.episodes import (
     places_of,
 )
 from weekcast.expectations.feed.gaps import CLOSURE, STRAYS, Gaps
-from weekcast.expectations.feed.regulars import find_lost_customers
+from weekcast.expectations.feed.regulars import LOST_CUSTOMERS, find_lost_customers
 from weekcast.expectations.feed.shares import WrongRows
 from weekcast.expectations.feed.walk import (
     BEYOND_UNEVENNESS,
@@ -42,13 +42,15 @@ from weekcast.sources.canonical.store import REFUND
 
 KEPT_IN_DRIFT = 0.7
 """As KEPT, for a change that is taken for trade. It is worth a word only if it is large."""
-HALVED = 0.5
-"""Trade does not halve one event while others, as common as it, go on."""
+HALVED, AS_MANY = 0.5, 1
+"""Trade does not halve one event while others go on that have so many times its customers."""
 FEWEST_OTHERS = 1 / 3
 """An event with fewer other events' customers than this for each of its own is as good as the
 feed, and is judged as the feed."""
 FEWEST_WEEKS = 6
 """Of sound past before a fall is a fault. A log's first weeks may be a season or a launch."""
+RISE_STEPS = 2
+"""A rise harms no list, so it must be so many times as far as a fall that is worth a word."""
 RENAME_FACTOR = 2
 """A part that gained what another lost, within this factor, has taken over its name."""
 
@@ -122,9 +124,9 @@ class _Volume:
             yield self._event_episode("volume", stops, runs, "customers", is_signature=True)
         for runs in grouped(falls.runs):
             is_halved = any(run.seen <= HALVED * run.usual for run in runs if len(run.places) > 1)
-            # The shop books refunds when it likes.
-            has_others = self.others_per_customer[runs[0].row] >= 1
-            is_signature = bool(is_halved and has_others and self.events[runs[0].row] != REFUND)
+            is_outnumbered = self.others_per_customer[runs[0].row] >= AS_MANY
+            is_timed_by_the_shop = self.events[runs[0].row] == REFUND
+            is_signature = bool(is_halved and is_outnumbered and not is_timed_by_the_shop)
             yield self._event_episode(
                 "volume", falls, runs, "events by known customers", is_signature
             )
@@ -171,7 +173,7 @@ class _Volume:
         name = f"volume.{self.feed_name}"
         restarts = self.feed.restarts([name], also=["ids", "volume", "segment"])
         known, customers = self.known.sum(axis=0)[None], self.customers.sum(axis=0)[None]
-        # Copies count, since in a log with only dates they are a customer's further clicks.
+        # Identical rows all count: where the log has only dates, they are separate clicks.
         rows = self.feed.profile.capped_rows[self.feed.profile.is_trade].sum(axis=0)[None]
 
         def as_many(past: Baseline) -> Floats:
@@ -202,7 +204,9 @@ class _Volume:
     def of_regulars(self, found: Sequence[Episode]) -> list[Episode]:
         calendar = self.feed.calendar
         level = calendar.expected_level * self.season * ~calendar.is_excused
-        episodes = list(find_lost_customers(self.feed, found, level))
+        names = [LOST_CUSTOMERS, f"volume.{self.feed_name}"]
+        restarts = on_any_row(self.feed.restarts(names, also=["ids", "segment"]))
+        episodes = list(find_lost_customers(self.feed, found, level, restarts))
         for run in (run for episode in episodes for run in episode.runs if run.is_bad):
             self.level[run.places] *= run.seen / run.usual
         return episodes
@@ -250,9 +254,9 @@ class _Volume:
         """A rise is news in the week in which it begins, unless it was planned."""
         if run.is_bad or self.feed.calendar.is_special[-7:].any():
             return run
-        times = max(1 / KEPT_IN_DRIFT, 1 + BEYOND_UNEVENNESS * judged.unevenness[0]) ** 2
+        step = max(1 / KEPT_IN_DRIFT, 1 + BEYOND_UNEVENNESS * judged.unevenness[0])
         week_before = float(judged.seen[0, -2 * 7 : -7].sum())
-        return replace(run, highest=times * max(run.usual, week_before))
+        return replace(run, highest=step**RISE_STEPS * max(run.usual, week_before))
 
     def _walk(self, series: Series, is_explained: Flags) -> Judged:
         return walk(replace(series, is_explained=is_explained), self.feed.calendar)

@@ -41,6 +41,8 @@ then counts for so many weeks of evidence, which keeps even the smoothest series
 LOW_QUANTILE, LOW_DEVIATIONS = 0.15, 1.04
 """Unevenness is read from this quantile, which lies so far below a normal distribution's middle.
 A promotion does not widen it, and nor does an outage or two."""
+ROBUST_WEEKS = 2 / LOW_QUANTILE
+"""Among so many weeks, two lie under that quantile, so one bad week cannot set it."""
 FEWEST_CUSTOMERS = 5
 """Days on which fewer are expected say nothing, neither of a fault nor of unevenness."""
 SUREST_SHARE = 0.99
@@ -54,13 +56,18 @@ would else widen its bounds as fast as it falls."""
 WINDOW_DAYS = 28
 """The longest run that is judged. A thin series needs weeks to show a loss."""
 
-_RUNS = [(end - length, end) for end in range(22, 29) for length in range(1, 8)]
-_RUNS += [(first, WINDOW_DAYS) for first in (14, 7, 0)]
-_WHOLE_WEEK = _RUNS.index((WINDOW_DAYS - 7, WINDOW_DAYS))
+_GRID_POINTS = 1000
+_LAST_WEEK = WINDOW_DAYS - 7
+# Within the window, each run of up to a week that ends in its last week, then the longer ones.
+_RUNS = [
+    (end - days, end) for end in range(_LAST_WEEK + 1, WINDOW_DAYS + 1) for days in range(1, 8)
+]
+_RUNS += [(first, WINDOW_DAYS) for first in range(_LAST_WEEK - 7, -1, -7)]
+_WHOLE_WEEK = _RUNS.index((_LAST_WEEK, WINDOW_DAYS))
 _IN_RUN = np.array(
     [[first <= day < end for first, end in _RUNS] for day in range(WINDOW_DAYS)], float
 )
-_STARTS_THE_WEEK = np.array([first == WINDOW_DAYS - 7 for first, _ in _RUNS])
+_STARTS_THE_WEEK = np.array([first == _LAST_WEEK for first, _ in _RUNS])
 _IS_ONE_DAY = _IN_RUN.sum(axis=0) == 1
 _IS_LONG = _IN_RUN.sum(axis=0) > 7
 
@@ -118,8 +125,8 @@ class Series:
     never_trade: float = 0
     """No unevenness excuses keeping under this share of the usual for two weeks or more."""
     remembers: bool = True
-    """If not, bad days join the baseline, and a change soon becomes the usual. Its findings cost
-    one week at most, so a whole week gets by with LESS_SURE of the evidence."""
+    """If not, bad days join the baseline, and a change soon becomes the usual. A false alarm then
+    lasts one week only, so a whole week is found bad on LESS_SURE of the usual evidence."""
 
 
 @dataclass(frozen=True)
@@ -259,7 +266,7 @@ class _Walk:
         has_bad = np.asarray(is_bad.any(axis=1))
         self.daily_shortfalls[:, week] = np.where(is_bad, np.nan, days)
         self.weekly_shortfalls[:, number] = np.where(has_bad, np.nan, whole)
-        is_robust = (~np.isnan(self.weekly_shortfalls)).sum(axis=1) >= 2 / LOW_QUANTILE
+        is_robust = (~np.isnan(self.weekly_shortfalls)).sum(axis=1) >= ROBUST_WEEKS
         for row, (of_days, of_week) in self.held_back.items():
             if is_robust[row] or not has_bad[row]:
                 self.daily_shortfalls[row, week.start - 7 : week.start] = of_days
@@ -328,7 +335,9 @@ class _Runs:
         usual = self.usual[row, run]
         total = None if self.total is None else self.total[row, run]
         # The least that would have passed, found among a fine grid and the count that was seen.
-        counts = np.append(np.linspace(0, self.kept[row, 0] * usual, 1000), self.seen[row, run])
+        counts = np.append(
+            np.linspace(0, self.kept[row, 0] * usual, _GRID_POINTS), self.seen[row, run]
+        )
         passes = shortfall(counts, usual, total) >= self.limit[row, run]
         lowest = counts[passes].min(initial=self.kept[row, 0] * usual)
         places = self.window.start + np.flatnonzero(self.counts[row] * _IN_RUN[:, run])
@@ -351,7 +360,7 @@ def _spread(shortfalls: Floats, per_week: int) -> tuple[Floats, Floats]:
 
 
 def _worst_lately(shortfalls: Floats) -> Floats:
-    """By row, the lowest of the last two months' days. NaN unless most of them were judged."""
+    """By row, the lowest of the last two months' days. NaN unless a window's worth was judged."""
     lately = shortfalls[:, -7 * RECENT[WEEKLY] :]
-    is_known = (~np.isnan(lately)).sum(axis=1) > 7 * RECENT[WEEKLY] / 2
+    is_known = (~np.isnan(lately)).sum(axis=1) > WINDOW_DAYS
     return np.where(is_known, np.fmin.reduce(lately, axis=1, initial=0), np.nan)[:, None]

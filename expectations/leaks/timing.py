@@ -25,8 +25,8 @@ REMEDY = (
 AT_EXPORT = "It seems to have been taken at export time."
 LATER_WEEKS = 3
 """The weeks of future that a test needs after the week that it looks from."""
-FEWEST_CASES = 25
-"""Customers on each side of a comparison."""
+FEWEST_CASES, FEWEST_CUSTOMERS = 25, 50
+"""Customers on each side of a comparison, and in a test that has only one side."""
 CERTAIN = {1: 0.88, 2: 0.98, 5: 0.98}
 """By weeks ahead, the share of the doubt that a move must remove to be foresight. Five weeks cover
 a month stamped with its first day. Regular buyers are sure enough over several weeks by habit."""
@@ -45,6 +45,8 @@ FEWEST_BINS, BINS, FEWEST_IN_A_BIN = 8, 200, 12
 """Groups of customers with about the same value."""
 END_SHARE = 0.25
 """The share of customers at each end of a feature's order."""
+WEEKS_TO_COME_BACK, COVERED = 6, 0.5
+"""The wait in which regular customers return, and the share of them that a table must cover."""
 NEVER_BACK = 0.01
 """The share of regular customers who come back, under which none do."""
 
@@ -77,14 +79,14 @@ def overwritten_measures(panel: Panel, table: SourcePanel) -> Iterator[Measure]:
     """Where an update overwrites a customer's row, a past week finds only those never updated
     since: having a row then means not coming back.
     """
-    week = max(0, len(panel.weeks) - 2 * LATER_WEEKS)
+    week = max(0, len(panel.weeks) - WEEKS_TO_COME_BACK)
     has_row, name = ~np.isnan(table.ages), table.source.name
     for kind, activity in panel.activities.items():
         had = activity.total(week) > 0
         regular, came_back = had & has_row[-1], on_any_row(activity.acted[week + 1 :])
         having, lacking = (came_back[regular & rows] for rows in (has_row[week], ~has_row[week]))
         is_telling = (
-            min(len(having), lacking.sum()) >= FEWEST_CASES and 2 * regular.sum() >= had.sum()
+            min(len(having), lacking.sum()) >= FEWEST_CASES and regular.sum() >= COVERED * had.sum()
         )
         if is_telling and lacking.mean() > MOSTLY:
             finding = Finding(
@@ -172,7 +174,7 @@ def _foresight(
     figure = "share_of_the_doubt_that_a_move_removes"
     yield Measure(name, figure, doubt_removed[best], finding, high=CERTAIN[ahead])
 
-    is_telling &= (moved <= FEW_MOVED * quiet) & (acting >= 2 * FEWEST_CASES) & (ahead == 1)
+    is_telling &= (moved <= FEW_MOVED * quiet) & (acting >= FEWEST_CUSTOMERS) & (ahead == 1)
     if is_telling.any():
         caught = np.where(is_telling, ratio(foreseen, acting), 0)
         best = int(caught.argmax())
@@ -225,10 +227,10 @@ def _dates_the_future(panel: Panel, feature: FeatureHistory, week: int) -> Itera
     """
     for kind, activity in panel.activities.items():
         rows = ~np.isnan(feature.values[week]) & (activity.last_day >= 7 * week)
-        if rows.sum() < 2 * FEWEST_CASES or kind == "spend":
+        if rows.sum() < FEWEST_CUSTOMERS or kind == "spend":
             continue
         everyone = activity.last_day[rows][np.argsort(feature.values[week, rows], kind="stable")]
-        end = max(2 * FEWEST_CASES, int(END_SHARE * len(everyone)))
+        end = max(FEWEST_CUSTOMERS, int(END_SHARE * len(everyone)))
         for days in (everyone, everyone[:end], everyone[-end:]):
             shares = np.unique(days, return_counts=True)[1] / len(days)
             same, chance = (days[1:] == days[:-1]).mean(), float(shares @ shares)

@@ -15,17 +15,18 @@ from weekcast.expectations.outside import weekly_bounds as weekly
 from weekcast.expectations.profiles.panel import FeatureHistory
 
 REMEDY = "Fix it at its source or add it to features.exclude, and run again"
-KEPT, KEPT_WITH_TRADE = 0.8, 0.35
+KEPT_IF_STEADY, KEPT_WITH_TRADE = 0.8, 0.35
 """The share of its usual sound values that a feature must keep: a steady one, and one that comes
 and goes with the week's trade."""
 COMES_AND_GOES = 0.1
 """It does if this share of the customers who had a sound value have none a week later."""
 STILL_MOVING = 0.1
 """A feature is frozen when under this share of the usual number of values change."""
-UNIT_JUMPS = {5: KEPT, 1.8: 0.25}
+UNIT_JUMPS = {5: KEPT_IF_STEADY, 1.8: 0.25}
 """By factor, the share of the usual values that must not jump by it from one week to the next."""
-MOST_LEVEL_FACTOR = 5
-"""How many times the median may lie from that of the sound weeks."""
+MOST_LEVEL_FACTOR, LEVEL_DEVIATIONS = 5, 2.5
+"""How many times the median may lie from that of the sound weeks, or in an uneven feature, how many
+standard deviations of its logarithm."""
 DRIFT = 0.3
 """A move of the mean that is worth a warning, in standard deviations of the customers' values."""
 
@@ -94,7 +95,7 @@ class ColumnHealth:
 
     def _kept(self, is_sound: Flags, among: Flags, what: str, lead: str) -> Measure:
         lapses = weekly.share_by_week(~is_sound, among & before(is_sound & self.is_filled, False))
-        kept = KEPT_WITH_TRADE if median(lapses[:-1]) > COMES_AND_GOES else KEPT
+        kept = KEPT_WITH_TRADE if median(lapses[:-1]) > COMES_AND_GOES else KEPT_IF_STEADY
         return self._share(is_sound, among, what, lead, kept)
 
     def _share(self, hit: Flags, among: Flags, what: str, lead: str, kept: float) -> Measure:
@@ -138,9 +139,14 @@ class ColumnHealth:
                 not len(known) or place <= weekly.FEWEST_PAST_WEEKS or week <= since + WEEK
             )
             among[place] &= len(known) > 0 and week > since + WEEK
-            if is_learning or is_known[place, among[place]].sum() >= KEPT * among[place].sum():
+            if (
+                is_learning
+                or is_known[place, among[place]].sum() >= KEPT_IF_STEADY * among[place].sum()
+            ):
                 known = np.union1d(known, values[place, self.is_filled[place]])
-        return self._share(is_known, among, "of its values are known ones", "has new values", KEPT)
+        return self._share(
+            is_known, among, "of its values are known ones", "has new values", KEPT_IF_STEADY
+        )
 
     def _rescaled(self) -> Iterator[Measure]:
         sizes = np.where(self.feature.values != 0, abs(self.feature.values), np.nan)
@@ -150,7 +156,7 @@ class ColumnHealth:
         )
 
         def factor_allowed(past: Floats) -> float:
-            by_noise = np.exp(weekly.DEVIATIONS_ALLOWED / 2 * weekly.spread(np.log(past)))
+            by_noise = np.exp(LEVEL_DEVIATIONS * weekly.spread(np.log(past)))
             return float(max(MOST_LEVEL_FACTOR, by_noise))
 
         def is_off(past: Floats, week: int) -> bool:

@@ -22,12 +22,12 @@ from weekcast.expectations.profiles.panel import FeatureHistory
 USUALLY_APART, FAR_APART = 1.15, 5
 """How many times further a column usually lies from another's last values than from its own.
 Closer columns cannot be told apart, and far ones must cross clearly, or one has merely broken."""
-NOW_CROSSED = 0.9
-"""The same ratio this week, under which two columns have swapped."""
+NOW_CROSSED, CLEARLY_CROSSED = 0.9, 0.45
+"""The same ratio this week, under which two columns have swapped: near ones, and far ones."""
 STEADY, LOST_AGREEMENT = 0.6, 0.5
 """Correlations with the week before. A steady feature is shuffled when it loses this much."""
-MOST_ROWS = 5_000
-"""Customers compared. It is plenty for a correlation."""
+FEWEST_PAIRS, MOST_ROWS = 30, 5_000
+"""Customers compared. A correlation needs the first number, and gains nothing beyond the second."""
 
 
 def swap_measures(
@@ -35,7 +35,7 @@ def swap_measures(
 ) -> Iterator[Measure]:
     """`rows` are those with a new row that week and a row the week before."""
     weeks = judge.weeks
-    judged = [week for week in range(1, len(weeks)) if rows[week].sum() >= 2 * weekly.FEWEST_ROWS]
+    judged = [week for week in range(1, len(weeks)) if rows[week].sum() >= FEWEST_PAIRS]
     if len(judged) <= weekly.FEWEST_PAST_WEEKS or judged[-1] != len(weeks) - 1:
         return
     days = [weeks[week] for week in judged]
@@ -50,7 +50,7 @@ def swap_measures(
         both_ways = one_way, one_way.transpose(0, 2, 1)
         usually = quantile(np.moveaxis(np.minimum(*both_ways)[:-1], 0, -1), weekly.LOW_QUARTER)
         crossed = np.where(usually > USUALLY_APART, np.maximum(*both_ways), np.inf)
-        lowest = np.where(usually < FAR_APART, NOW_CROSSED, NOW_CROSSED / 2)
+        lowest = np.where(usually < FAR_APART, NOW_CROSSED, CLEARLY_CROSSED)
         nearest = crossed.min(axis=0)
         for first, second in enumerate(nearest.argmin(axis=1)):
             if nearest[second].argmin() != first or not np.isfinite(nearest[first, second]):
@@ -123,7 +123,7 @@ def _likeness(feature: FeatureHistory, week: int, earlier: int, rows: Flags) -> 
     now, then = feature.written[[week, earlier]][:, rows]
     both = ~np.isnan(now + then)
     now, then = now[both][:MOST_ROWS], then[both][:MOST_ROWS]
-    if len(now) < 2 * weekly.FEWEST_ROWS:
+    if len(now) < FEWEST_PAIRS:
         return np.nan
     if feature.is_category:
         return float(1 - ratio((now != then).mean(), (now != np.roll(then, 1)).mean()))

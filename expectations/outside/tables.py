@@ -15,7 +15,7 @@ from weekcast.expectations.profiles.panel import Panel, SourcePanel
 
 FEWEST_COVERED = 0.01
 """A table must have a row for one customer, or for this share of them if that is fewer."""
-KEPT, KEPT_OF_A_QUERY = 0.75, 0.2
+KEPT_CUSTOMERS, KEPT_OF_A_QUERY = 0.75, 0.2
 """The share of its usual customers that a source must reach. A query's follow the week's trade."""
 NEARLY_ALL, KEPT_OF_ALL, KEPT_OF_CHANGES = 0.9, 0.85, 0.5
 """An export of nearly all customers must keep most of them. A log of changes swings far more."""
@@ -49,7 +49,7 @@ def table_measures(
         if not closed_days:
             yield judge.share(words, has_row, known, KEPT_OF_A_QUERY)
         return
-    yield judge.share(words, has_row, known, KEPT)
+    yield judge.share(words, has_row, known, KEPT_CUSTOMERS)
     covered = weekly.share_by_week(has_row, known)
     unmatched = Finding(
         f"{name} has a row for {wording.share(np.nan_to_num(covered[-1]))} of customers that was "
@@ -114,7 +114,9 @@ def _partial_refresh(
         acted = panel.activities[kind].acted & was_refreshed
         acted[0] = False
         if np.nanmax(weekly.share_by_week(is_fresh, acted), initial=0) > MOSTLY:
-            yield judge.share(words(f"of the week's {who} got a new row"), is_fresh, acted, KEPT)
+            yield judge.share(
+                words(f"of the week's {who} got a new row"), is_fresh, acted, KEPT_CUSTOMERS
+            )
     # Where only those who did something get a new row, their number follows the trade.
     if np.nanmax(fresh) > NEARLY_ALL:
         kept = KEPT_OF_ALL

@@ -80,15 +80,14 @@ def check_outside(
     if not project.settings.checks.tolerance:
         measures = [m if m.kind == "feature" else replace(m, severity="block") for m in measures]
     outcome = validate("outside_features", measures)
-    # A broken feature also upsets this week's scores, which would pass for a leak.
-    if snapshots.labelled and not any(measure.severity == "block" for measure in outcome.failed):
-        candidates = [f for f in features if f.origin == "events" or f.name in suspects]
-        if any(feature.origin == "table" for feature in candidates):
-            trials = training_measures(db, snapshots, candidates)
-            outcome += validate("leak_trials", trials)
-
     blocks = (m for m in outcome.failed if m.severity == "block" and m.kind != "drift")
     blocked = {measure.name.partition(".")[2] for measure in blocks}
+    # A broken feature also upsets this week's scores, which would pass for a leak.
+    broken = blocked | {c.feature.name for s in sources if s.name in blocked for c in s.columns}
+    candidates = [f for f in features if f.origin == "events" or f.name in suspects - broken]
+    if snapshots.labelled and any(feature.origin == "table" for feature in candidates):
+        outcome += validate("leak_trials", training_measures(db, snapshots, candidates))
+
     failed = [
         m for m in outcome.failed if m.kind != "drift" or m.name.partition(".")[2] not in blocked
     ]

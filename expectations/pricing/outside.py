@@ -26,8 +26,8 @@ def price_outside_warnings(
 ) -> list[Check]:
     """The checks, with a price on each warning about an outside feature or a whole table.
 
-    Nobody knows the right values, so the list is ranked again with them dealt out at random. That
-    is a bound and no estimate, so it blocks nothing. `snapshots` has the features in use.
+    Nobody knows the right values, so the list is ranked again with them shuffled. That is a
+    bound and no estimate, so it blocks nothing. `snapshots` has the features in use.
     """
     used = {feature.name for feature in snapshots.features}
     columns: dict[str, list[str]] = {}

@@ -132,7 +132,7 @@ def _damaged(rows: str, damage: Damage, shares: Mapping[date, float]) -> str:
     hit = f"hash('harm', {unit}) % 10000 < 10000 * {share}"
     if damage.event:
         hit += f" and event = {literal(damage.event)}"
-    if damage.harm in ("lost_visits", "lost_customers"):
+    if damage.is_loss:
         return f"(from {rows} where not ({hit}))"
     if damage.harm == "repeated":
         copies = (

@@ -10,7 +10,7 @@ from weekcast.core.buckets import ByBucket, Locally, cached_by_bucket
 from weekcast.core.cache import cached
 from weekcast.core.database import Connection, connect, literal, parquet, write_parquet
 from weekcast.core.project import Project
-from weekcast.core.weeks import week_of_sql
+from weekcast.core.weeks import WEEK, week_of_sql
 from weekcast.sources.canonical.store import EventStore, Period, seen_by
 
 KNOWN = "known_from, known_until"
@@ -22,6 +22,10 @@ ENOUGH_ROWS_A_WEEK = 30_000
 """A sample of this size shows any fault that matters; counting more only costs time."""
 ENOUGH_ROWS_OF_AN_EVENT = 5_000
 """Rows a week that an event must keep in the sample. A rarer one is counted in full."""
+SIZING_WEEKS, FEWEST_SIZING_WEEKS = 10, 3
+"""The newest weeks set the sample's size, by the events that occur in at least so many of them."""
+SAMPLE_STEP = 4
+"""The sample shrinks by this factor at a time, so that its counts seldom have to be made anew."""
 ID_SHAPE = """length(customer_id) || ' characters (' || concat_ws(', ',
     if(regexp_matches(customer_id, '[0-9]'), 'digits', null),
     if(customer_id <> upper(customer_id), 'lower case', null),
@@ -104,18 +108,19 @@ def count_feed(
 
 
 def _choose_sample(db: Connection, rows: str, as_of: date) -> CustomerSample:
-    """From the weeks before `as_of` alone, in coarse steps, so that a backfill keeps to one."""
+    """From the weeks before `as_of` alone."""
     weekly = dict(
         db.execute(f"""
             select event, median(rows) from (
                 select event, {week_of_sql("day", as_of)}, sum(rows)::double as rows from {rows}
-                where {seen_by(literal(as_of))} and day >= {literal(as_of)} - 70 group by all
-            ) group by event having count(*) >= 3
+                where {seen_by(literal(as_of))} and day >= {literal(as_of - WEEK * SIZING_WEEKS)}
+                group by all
+            ) group by event having count(*) >= {FEWEST_SIZING_WEEKS}
         """).fetchall()
     )
     every = 1
-    while sum(weekly.values()) >= 4 * every * ENOUGH_ROWS_A_WEEK:
-        every *= 4
+    while sum(weekly.values()) >= SAMPLE_STEP * every * ENOUGH_ROWS_A_WEEK:
+        every *= SAMPLE_STEP
     common = (event for event, rows in weekly.items() if rows >= every * ENOUGH_ROWS_OF_AN_EVENT)
     return CustomerSample(every, tuple(sorted(filter(None, common))) if every > 1 else ())
 

@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from weekcast.core.database import Connection, literal, parquet
 from weekcast.core.weeks import DAY, WEEK, week_number, week_of, week_of_sql
@@ -17,6 +16,13 @@ from weekcast.expectations.profiles.feed_counts import FeedCounts
 from weekcast.sources.canonical.store import NO_CUSTOMER, EventStore, seen_by
 
 YEAR_WEEKS = 52
+FEWEST_YEARS = 2
+"""Of past in a profile: a year in which a fault is remembered, and the year before it."""
+FOLLOWED_WEEKS = 63
+"""Single customers are followed through a year and the weeks that tell who was regular before it.
+Their weeks fit the bits of one number."""
+IN_TIME = 0.25
+"""A week of whose rows under this share arrived in time was loaded in bulk."""
 MOST_KEYS = 200
 """The commonest events, segments and forms of id that are followed. It bounds the time taken."""
 FILLED_FIELDS = ("amount", "item", "order", "session")
@@ -76,9 +82,8 @@ class FeedProfile:
     bins: tuple[int, ...]
     by_bin: Floats
     """Purchases by the logarithm of their amount."""
-    active_weeks: NDArray[np.int64]
-    """For each customer of the sample, a bit for each week of the last year in which they traded.
-    Bit 0 is last week."""
+    was_active: Flags
+    """By week, up to FOLLOWED_WEEKS, and customer of the sample: they had an event of trade."""
 
     @cached_property
     def days(self) -> list[date]:
@@ -112,7 +117,7 @@ def profile_feed(
     if first_day is None:
         return None
     # The start moves once a year, so that week after week each day is judged from the same past.
-    start = as_of - WEEK * (2 * YEAR_WEEKS + week_number(as_of) % YEAR_WEEKS)
+    start = as_of - WEEK * (FEWEST_YEARS * YEAR_WEEKS + week_number(as_of) % YEAR_WEEKS)
     start = max(start, week_of(first_day, as_of))
     if as_first_seen:
         known = _first_seen(db, counts, as_of)
@@ -171,7 +176,7 @@ def profile_feed(
         by_shape=table.sums(counts.visitors, ["customers"], "shape", shapes)[0] * every,
         bins=tuple(bins),
         by_bin=table.sums(counts.amounts, ["rows"], "bin", bins)[0],
-        active_weeks=table.active_weeks(f"(from {counts.drawn} where {is_trade})"),
+        was_active=table.was_active(f"(from {counts.drawn} where {is_trade})"),
     )
 
 
@@ -202,14 +207,17 @@ class _Tables:
                     group by all order by sum(rows) desc, 1 limit {MOST_KEYS}"""
         return [value for (value,) in self.db.execute(query).fetchall()]
 
-    def active_weeks(self, table: str) -> NDArray[np.int64]:
+    def was_active(self, table: str) -> Flags:
+        weeks = min(FOLLOWED_WEEKS, (self.as_of - self.start).days // 7)
         query = f"""
-            select bit_or(1::bigint << weeks_ago) as weeks from (
+            select bit_or(1::bigint << weeks_ago) as bits from (
                 select customer_id, ({literal(self.as_of)} - 1 - day) // 7 as weeks_ago
-                from {table} where {self._where} and weeks_ago < {YEAR_WEEKS}
+                from {table} where {self._where} and weeks_ago < {weeks}
             ) group by customer_id
         """
-        return np.asarray(self.db.execute(query).fetchnumpy()["weeks"], np.int64)
+        bits = np.asarray(self.db.execute(query).fetchnumpy()["bits"], np.int64)
+        rows = [(bits >> weeks_ago) % 2 == 1 for weeks_ago in reversed(range(weeks))]
+        return np.array(rows, bool).reshape(weeks, len(bits))
 
     def sums(self, table: str, columns: Sequence[str], key: str, of: Sequence[Any]) -> Floats:
         return self.grid(table, [f"sum({column})" for column in columns], key, of)
@@ -239,7 +247,8 @@ def _first_seen(db: Connection, counts: FeedCounts, as_of: date) -> str:
     following, now = f"({week_of_sql('day', as_of)} + 7)", seen_by(literal(as_of))
     in_bulk = db.execute(f"""
         select {following} from {counts.rows} where day < {literal(as_of)} group by all
-        having coalesce(sum(rows) filter ({seen_by(following)}), 0) < sum(rows) filter ({now}) / 4
+        having coalesce(sum(rows) filter ({seen_by(following)}), 0)
+            < {IN_TIME} * sum(rows) filter ({now})
     """).fetchall()
     weeks = ", ".join(literal(week) for (week,) in in_bulk)
     return f"if(list_contains([{weeks}]::date[], {following}), {now}, {seen_by(following)})"

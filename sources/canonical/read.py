@@ -34,7 +34,7 @@ from weekcast.sources.canonical.unreadable import (
 from weekcast.sources.canonical.work import LEFT_OUT
 from weekcast.sources.conditions import wrong_condition
 from weekcast.sources.fetching.fetch import Fetched, fetch
-from weekcast.sources.formats.conversions import keep_conversions
+from weekcast.sources.formats.conversions import keep_copies
 from weekcast.sources.setup.advice import advice_for
 from weekcast.sources.setup.completion import complete
 from weekcast.sources.setup.keys import COLUMN_KEYS, MONEY_KEYS
@@ -183,7 +183,7 @@ def _read(
     )
     fetched.require_unchanged()
     with_forgotten = [p for batch in written.batches if batch.has_forgotten for p in batch.parts]
-    kept = keep_conversions(project, fetched, table.parts, never=with_forgotten)
+    kept = keep_copies(project, fetched, table.parts, never=with_forgotten)
     depends_on(folder, written.entries + kept)
     if written.shared_ids:
         ids = "".join(f"{found.id}\n" for found in written.shared_ids)

@@ -59,6 +59,12 @@ def format_of(file: File, declared: Format | None) -> Format:
     return next(signed, "csv")
 
 
+def holds_only_rows(file: File) -> bool:
+    """An archive, a workbook or a JSON object may hold more than what is read from it."""
+    suffix = _suffix(file.name)
+    return FORMATS.get(suffix) in ("csv", "parquet") or suffix in (".jsonl", ".ndjson")
+
+
 def local_files(project: Project, location: str) -> list[File]:
     """A file, the data files under a folder, or what a pattern matches."""
     path = project.root / Path(location.removeprefix("file://")).expanduser()

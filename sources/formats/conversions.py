@@ -20,7 +20,7 @@ from weekcast.core.project import Project
 from weekcast.core.settings.sources import Source
 from weekcast.sources.fetching.changed_days import keep_copy
 from weekcast.sources.fetching.fetch import Fetched
-from weekcast.sources.fetching.files import File
+from weekcast.sources.fetching.files import File, holds_only_rows
 from weekcast.sources.fetching.remote import keep_download
 from weekcast.sources.formats.parts import Part
 from weekcast.sources.formats.union import convert, queried
@@ -59,7 +59,7 @@ def event_parts(
     return [replace(part, content=(digest(keys, source.query), 0)) for part in result]
 
 
-def keep_conversions(
+def keep_copies(
     project: Project, fetched: Fetched, parts: Sequence[Part], *, never: Collection[Part]
 ) -> list[Path]:
     """Put the files' downloads and conversions in the cache, unless a part is among `never`."""
@@ -69,12 +69,12 @@ def keep_conversions(
         return []
     given, forgotten = {file.path for file in fetched.files}, {part.content[0] for part in never}
     barred = forgotten | {part.content[0] for part in parts if part.path in given}
-    # Nobody has looked for forgotten people in a broken row, or in a workbook's other sheets.
-    unchecked = {part.content[0] for part in parts if part.broken_rows or part.sheet}
+    # Forgotten people are looked for in whole rows, and nowhere else in a file.
+    with_broken_rows = {part.content[0] for part in parts if part.broken_rows}
     downloads = [
         keep_download(project, file)
         for file, key in zip(fetched.files, _keys(project, fetched), strict=True)
-        if file.version and key not in forgotten | unchecked
+        if file.version and holds_only_rows(file) and key not in forgotten | with_broken_rows
     ]
     return downloads + [
         cached(_parent(project), key, partial(_store, list(own)))

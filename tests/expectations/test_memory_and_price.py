@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from benchmarks import faults_feed as faults
-from benchmarks.faults_logs import Log, during, with_growth
+from benchmarks.faults_logs import Log, demo_shop, during, with_growth
 from weekcast.core.project import Project
 from weekcast.core.results.checks import blocking
 from weekcast.core.settings import parse_settings
@@ -166,3 +166,65 @@ def test_four_weeks_between_two_billing_days_lose_no_customers(tmp_path):
     )
     checks = unpriced(Log("bills", rows).project(tmp_path), date(2025, 6, 30)).checks
     assert findings(checks) == {}
+
+
+def test_lost_customers_are_remembered_once_they_are_back_and_while_they_are_not(tmp_path):
+    rows = with_growth(demo_shop(tmp_path, customers=8_000, weeks=30), 0.04, seed=1).rows
+    log, monday, is_lost = Log("growing", rows), date(2025, 8, 4), of_some_customers(rows, 0.33)
+
+    def bad_days(first, days):
+        found = unpriced(
+            log.project(tmp_path, rows[~(is_lost & during(rows, first, days))]), monday
+        )
+        [check] = (check for check in found.checks if check.name == "lost_customers")
+        return check.days, found.days.bad_days("purchase")
+
+    first = monday - 5 * WEEK
+    fortnight = [first + DAY * n for n in range(14)]
+    assert bad_days(first, 14) == (fortnight, set(fortnight))
+    days, _ = bad_days(monday - 16 * WEEK, 16 * 7)
+    assert (days[0], len(days)) == (monday - 16 * WEEK, 16 * 7)
+
+
+def test_faults_that_are_cheap_alone_block_together(shop, tmp_path):
+    rows = shop.rows
+    is_view = rows.event == "product_view"
+    lost = during(rows, MONDAY - 5 * DAY, 1) | during(rows, MONDAY - 10 * DAY, 3) & is_view
+    lenient = shop.project(tmp_path, rows[~lost], checks={"tolerance": "50%"})
+    prices = [check.price.share for check in faults.feed_checks(lenient, MONDAY) if check.price]
+    assert len(prices) == 2
+    strict = shop.project(tmp_path, rows[~lost], checks={"tolerance": 1.05 * max(prices)})
+    expected = {"cost": "block", "lost_days": "warn", "volume.product_view": "warn"}
+    assert findings(faults.feed_checks(strict, MONDAY)) == expected
+
+
+def test_an_old_cheap_fault_stops_warning_and_keeps_its_price(shop, tmp_path):
+    rows = shop.rows[~during(shop.rows, MONDAY - 40 * DAY, 1)]
+    checks = faults.feed_checks(shop.project(tmp_path, rows), MONDAY)
+    assert findings(checks) == {}
+    assert [check.name for check in checks if check.price] == ["lost_days"]
+
+
+def test_a_fault_that_cannot_be_priced_blocks(tmp_path):
+    """Nobody comes back, so no model can be learnt."""
+    days = pd.date_range(end=MONDAY - DAY, periods=84).repeat(100)
+    ids = np.arange(10_000, 10_000 + len(days)).astype(str)
+    rows = pd.DataFrame({"customer_id": ids, "timestamp": days, "event": "purchase"})
+    project = Log("once", rows[~during(rows, MONDAY - 4 * DAY, 1)]).project(tmp_path)
+    [check] = blocking(faults.feed_checks(project, MONDAY))
+    assert (check.name, check.price) == ("lost_days", None)
+
+
+@pytest.mark.parametrize(("event", "status"), [("add_to_cart", "block"), ("refund", "warn")])
+def test_a_halved_event_is_a_signature_unless_the_shop_times_it(shop, tmp_path, event, status):
+    rows = shop.rows[shop.rows.event != "refund"].replace({"event": {"add_to_cart": event}})
+    lost = during(rows, MONDAY - WEEK, 7) & (rows.event == event) & (draws(rows) < 0.7)
+    found = findings(unpriced(shop.project(tmp_path, rows[~lost])).checks)
+    assert found == {f"volume.{event}": status}
+
+
+def test_lost_clicks_are_found_in_a_log_with_only_dates(shop, tmp_path):
+    rows = shop.rows[["customer_id", "timestamp", "event"]]
+    rows = rows.assign(timestamp=rows.timestamp.dt.normalize()).loc[rows.index.repeat(4)]
+    lost = during(rows, MONDAY - WEEK, 7) & (draws(rows) < 0.4)
+    assert "volume.all" in findings(unpriced(Log("dates", rows[~lost]).project(tmp_path)).checks)

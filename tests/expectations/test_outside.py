@@ -123,3 +123,18 @@ def test_a_drift_is_published_with_the_most_that_it_can_cost(crm):
     assert "At worst it would cost the list about" in strong.message
     strict = crm.checks(table, checks={"tolerance": 0})
     assert {c.name for c in strict if c.status == "block"} == {useless.name, strong.name}
+
+
+@pytest.mark.parametrize("tolerance", [0, "3%"])
+def test_another_block_hides_no_leak_and_no_price(crm, tolerance):
+    """Or accepting that block would publish the leak."""
+    table = crm.honest[["customer_id", "known_at", "age", "spend"]]
+    is_newest = table.known_at == table.known_at.max()
+    table = table.assign(
+        age=table.age + 12 * is_newest,
+        spend=table.spend.mask(is_newest),
+        intent=6 * crm.foresight() + crm.random.normal(size=len(table)),
+    )
+    found = {c.name: c for c in crm.checks(table, checks={"tolerance": tolerance})}
+    assert found["feature.crm_spend"].status == found["leak.crm_intent"].status == "block"
+    assert found["drift.crm_age"].price or not tolerance

@@ -150,10 +150,16 @@ def test_only_new_objects_are_downloaded(tmp_path, monkeypatch, bucket):
     put("2.csv", "d", 17)
     assert read() == ("acd", ["2.csv"])
 
+    # Beside its rows, this one has what is never read.
+    wrapped = '{"orders": [{"customer": "e", "time": "2025-01-25"}], "people": {"c": "c,2025"}}'
+    bucket.pipe("shop/weeks/4.json", wrapped.encode())
+    read()
+    assert read() == ("acde", ["4.json"])
+
     # No copy stays of an object with someone who was forgotten.
     begin_erasure(project, "c")
     clear(project.cache)
     read()
-    assert read()[0] == "ad"
+    assert read()[0] == "ade"
     assert "3.csv" in downloaded
     assert not any(b"c,2025" in path.read_bytes() for path in project.cache.glob("downloads/*/*"))
