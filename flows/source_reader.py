@@ -3,10 +3,12 @@
 from datetime import date
 
 from weekcast.core.errors import SourceError
+from weekcast.core.progress import say
 from weekcast.core.project import Project
 from weekcast.expectations.feed.inspection import latest_runnable_week
 from weekcast.flows import stages
 from weekcast.flows.runtime.stage import by_bucket
+from weekcast.sources.canonical.coverage import unfinished_week
 from weekcast.sources.canonical.store import EventStore
 
 
@@ -31,6 +33,9 @@ class SourceReader:
     def latest_week(self) -> date:
         """What `--as-of latest` means. An unreadable source gives this week, and then blocks it."""
         try:
-            return latest_runnable_week(self._project, self.events(), by_bucket(self._project))
+            week = latest_runnable_week(self._project, self.events(), by_bucket(self._project))
         except SourceError:
             return self._project.calendar.this_week()
+        if skipped := unfinished_week(self._project, self.events(), week):
+            say(skipped)
+        return week

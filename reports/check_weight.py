@@ -45,7 +45,7 @@ def weight_of(check: Check, run: Run) -> Weight:
         priced = f", at a cost to the list of {cost}" if cost else ""
         return Weight(True, f"it would have blocked the list, and was overridden{priced}")
     if check.price and check.price.share > run.settings.checks.tolerance:
-        return Weight(True, f"if it is a fault, it can cost the list {cost}")
+        return Weight(True, "if it is a fault, it can cost more than the tolerance")
     if check.price:
-        return Weight(False, f"it can cost the list {cost}, which is within the tolerance")
+        return Weight(False, "its cost is within the tolerance")
     return BY_KIND.get(kind, UNPRICED)

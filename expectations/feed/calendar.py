@@ -70,10 +70,14 @@ def shop_calendar(settings: Settings, profile: FeedProfile) -> ShopCalendar:
 def _holiday_levels(
     holidays: dict[date, str], level_on: dict[date, float], *, has_free_weekday: bool
 ) -> dict[date, float]:
-    """What each holiday led one to expect: the same as last time, or else as on the others."""
+    """What each holiday led one to expect: the same as last time, or else as on the others.
+
+    Holidays of the same week are no guide, or an outage would excuse itself from its second day.
+    """
     expected: dict[date, float] = {}
-    by_name: dict[str, float] = {}
     for day, name in sorted(holidays.items()):
+        earlier_ones = sorted(other for other in holidays if other < day - WEEK)
+        by_name = {holidays[other]: level_on[other] for other in earlier_ones if other in level_on}
         if name in by_name:
             level = by_name[name]
         elif by_name:
@@ -81,8 +85,6 @@ def _holiday_levels(
         else:
             level = 0 if has_free_weekday else UNKNOWN_HOLIDAY
         expected[day] = min(level, 1)
-        if day in level_on:
-            by_name[name] = level_on[day]
     return expected
 
 

@@ -13,6 +13,7 @@ from weekcast.expectations.acceptance import Answers
 from weekcast.expectations.feed.episodes import Damage, Episode, Feed
 from weekcast.expectations.feed.inspection import Inspection
 from weekcast.expectations.feed.regulars import LOST_CUSTOMERS
+from weekcast.expectations.feed.shares import FAR_OFF
 from weekcast.expectations.feed.walk import GOING_ON_DAYS
 from weekcast.expectations.measure import Finding, Measure
 from weekcast.expectations.profiles.feed_profile import YEAR_WEEKS
@@ -151,7 +152,10 @@ def _finding(feed: Feed, episodes: Sequence[Episode], days_in_all: int) -> Findi
     if (began - first).days > GOING_ON_DAYS:
         earlier = f"In all, {days_in_all} days since {wording.day(first)} are at fault."
         finding = replace(finding, cause=f"{finding.cause} {earlier}")
-    if _goes_on(feed, newest) and not newest.name.startswith(("stale", "drift.")):
+    # Amounts in two units can never be added up, however long the new one lasts.
+    damage = newest.damage
+    is_new_unit = damage.harm == "rescaled" and not 1 / FAR_OFF < damage.factor < FAR_OFF
+    if _goes_on(feed, newest) and not (newest.name.startswith(("stale", "drift.")) or is_new_unit):
         lasting = wording.new_normal(newest.name, began)
         finding = replace(finding, other_remedies=[*finding.other_remedies, lasting])
     return finding

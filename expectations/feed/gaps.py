@@ -149,7 +149,8 @@ def _silent_hours(feed: Feed, judged: Judged, customers: Floats) -> tuple[list[R
 def _explain(feed: Feed, judged: Judged, name: str, runs: list[Run]) -> Finding:
     places, level = places_of(runs), feed.profile.activity
     usual = np.nansum(judged.usual[0, places])
-    share = f"{wording.share(level[places].sum() / max(usual, 1))} of the usual trade"
+    those = "that day" if len(places) == 1 else "those days"
+    share = f"{wording.share(level[places].sum() / max(usual, 1))} of the usual trade of {those}"
     is_empty = judged.is_bad[0, places].all() or not level[places].any()
     if name == "lost_days":
         what = "empty" if is_empty else "empty for hours on end"

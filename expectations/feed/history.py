@@ -74,7 +74,7 @@ def history_measures(project: Project, then: Run, now: FeedSummary) -> Iterator[
     def explain_loss() -> Finding:
         hit = [week for week, n, had in zip(weeks, lost, rows, strict=True) if n > MOST_LOST * had]
         return Finding(
-            f"Old history has disappeared {since}: the weeks from {hit[0]} to {hit[-1]} lost rows, "
+            f"Old history has disappeared {since}: {_weeks(hit)} lost rows, "
             f"leaving {rows_now.sum():,.0f} of the {rows.sum():,.0f} that it saw.",
             "If each export covers only recent days, keep them all in one folder, point "
             "events.source at it and run again",
@@ -86,7 +86,7 @@ def history_measures(project: Project, then: Run, now: FeedSummary) -> Iterator[
         erased = any(at > then.started_at for at in read_erasures(project).erased_at.values())
         cause = " That includes the rows of the customers whom you have erased." if erased else ""
         return Finding(
-            f"Past rows have changed {since}, in the weeks from {hit[0]} to {hit[-1]}: "
+            f"Past rows have changed {since}, in {_weeks(hit)}: "
             f"{rows_now.sum():,.0f} rows worth {wording.number(amounts_now.sum())}, where it saw "
             f"{rows.sum():,.0f} worth {wording.number(amounts.sum())}.{cause} "
             "Published weeks stand.",
@@ -134,6 +134,10 @@ def doubled_throughout(profile: FeedProfile) -> Iterator[Measure]:
         yield Measure(
             "duplicates", "share_of_rows_repeated_throughout", seen, finding, high=MOST_REPEATED
         )
+
+
+def _weeks(weeks: list[date]) -> str:
+    return f"the weeks from {weeks[0]} to {weeks[-1]}" if weeks[1:] else f"the week of {weeks[0]}"
 
 
 def _without(summary: FeedSummary, weeks: set[date]) -> FeedSummary:

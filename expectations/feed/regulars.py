@@ -1,7 +1,8 @@
 """Regular customers who stopped coming from some week on.
 
 The share of regulars who come back is much the same in a growing shop as in a steady one, and it
-swings less than trade does. So it shows a loss that growth or noise hides in the daily counts.
+swings less than trade does. So it shows a loss that growth or noise hides in the daily counts. It
+also tells a loss of whole customers from fewer visits by all, which costs a list far less.
 """
 
 from collections.abc import Iterator, Sequence
@@ -80,7 +81,10 @@ def find_lost_customers(
     if feed.calendar.rhythms.of(feed.profile.activity[None])[0] != WEEKLY:
         return
     returns = Returns.of(feed.profile.was_active)
-    runs = list(_judge_spans(feed, returns, level * (1 - _harmed(feed, found)), restarts))
+    falls = [episode for episode in found if episode.name.startswith("volume.")]
+    others = [episode for episode in found if episode not in falls]
+    present, visits = level * (1 - _harmed(feed, others)), 1 - _harmed(feed, falls)
+    runs = list(_judge_spans(feed, returns, present, visits, restarts))
     faults: list[Run] = []
     # Spans that overlap show one fault. Its likeliest extent is the one that loses the most days.
     for run in sorted((run for run in runs if run.is_bad), key=_lost_days, reverse=True):
@@ -104,17 +108,29 @@ def _regulars(was_active: Flags) -> Flags:
     return np.asarray(is_regular)
 
 
-def _judge_spans(feed: Feed, returns: Returns, left: Floats, restarts: Flags) -> Iterator[Run]:
-    """The bad spans from each week on, and last week. `left` is by day the trade to be expected."""
+def _judge_spans(
+    feed: Feed, returns: Returns, present: Floats, visits: Floats, restarts: Flags
+) -> Iterator[Run]:
+    """The bad spans from each week on, and last week.
+
+    By day, `present` is the share of customers who can be in the feed at all, and `visits` the
+    share of their usual visits that a fall has left.
+    """
     weeks, by_weekday = len(returns.regulars), feed.profile.activity.reshape(-1, 7).sum(axis=0)
-    left_by_week = ratio(left.reshape(-1, 7)[-weeks:] @ by_weekday, by_weekday.sum())
+
+    def mean_by_wait(by_day: Floats, week: int) -> Floats:
+        by_week = ratio(by_day.reshape(-1, 7)[week - weeks :] @ by_weekday, by_weekday.sum())
+        return by_week.cumsum() / np.arange(1, len(by_week) + 1)
+
     for week in np.flatnonzero(returns.regulars).tolist():
-        first_day, regulars = len(left) - 7 * (weeks - week), returns.regulars[week]
+        first_day, regulars = len(present) - 7 * (weeks - week), returns.regulars[week]
         # Regulars from before a new normal are no guide.
         if restarts[max(0, first_day - 7 * LATELY_WEEKS + 1) :].any():
             continue
         usual, unevenness = returns.usual(week)
-        expected = usual * left_by_week[week:].cumsum() / np.arange(1, len(usual) + 1)
+        # If everyone just comes less often, at least this share still comes once (Poisson's law).
+        still_coming = 1 - (1 - usual) ** mean_by_wait(visits, week)
+        expected = still_coming * mean_by_wait(present, week)
         chance = np.sqrt(np.fmax(expected * (1 - expected), 1 / regulars) / regulars)
         slack = np.fmax(BEYOND_CHANCE * chance, BEYOND_UNEVENNESS * unevenness)
         seen, lowest = returns.shares[week, : len(usual)], np.fmin(KEPT * usual, expected - slack)

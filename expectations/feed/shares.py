@@ -309,7 +309,7 @@ def _episode(feed: Feed, share: Share, judged: Judged, runs: list[Run]) -> Episo
             f"(usually {wording.share(usual)}). {detail}"
         )
         seen_by_day, usual_by_day = (100 * (1 - ratio(v[row], total)) for v in counts)
-        evidence = feed.chart(f"Percent of {subject}", places, seen_by_day, usual_by_day)
+        evidence = feed.chart(f"By day, in percent: {subject}", places, seen_by_day, usual_by_day)
         return Finding(cause.strip(), share.remedy, evidence, _leaving_out(feed, share, places))
 
     counts = share.sound, judged.usual
@@ -333,5 +333,7 @@ def _leaving_out(feed: Feed, share: Share, places: Places) -> list[str]:
     if events.where:
         how = f"adding `and {condition}` to events.where"
     # Without its newest days, the feed looks as if it had stopped.
-    also = " and passing --accept stale" if last == feed.profile.days[-1] else ""
+    also = (
+        f" and passing --as-of {last + DAY} --accept stale" if last == feed.profile.days[-1] else ""
+    )
     return [f"leave those days' rows out by {how}{also}"]

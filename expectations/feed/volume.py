@@ -49,6 +49,8 @@ FEWEST_OTHERS = 1 / 3
 feed, and is judged as the feed."""
 FEWEST_WEEKS = 6
 """Of sound past before a fall is a fault. A log's first weeks may be a season or a launch."""
+CHANGE_THE_FEED = ("ids", "volume", "segment", LOST_CUSTOMERS)
+"""A new normal for one of these kinds of check is one for the whole feed too."""
 RISE_STEPS = 2
 """A rise harms no list, so it must be so many times as far as a fall that is worth a word."""
 RENAME_FACTOR = 2
@@ -72,7 +74,9 @@ def find_falls(feed: Feed, wrong: WrongRows, gaps: Gaps) -> Falls:
         for episode in episodes
         if any(run.is_bad or run.lowest > HALVED * run.usual for run in episode.runs)
     }
-    return Falls(regulars + episodes, [event for event in volume.events if event not in guarded])
+    # A gap leaves too little of last week to tell how well it would be guarded.
+    events = [] if gaps.is_bad[-7:].any() else volume.events
+    return Falls(regulars + episodes, [event for event in events if event not in guarded])
 
 
 class _Volume:
@@ -171,7 +175,7 @@ class _Volume:
 
     def of_the_feed(self) -> Iterator[Episode]:
         name = f"volume.{self.feed_name}"
-        restarts = self.feed.restarts([name], also=["ids", "volume", "segment"])
+        restarts = self.feed.restarts([name], also=CHANGE_THE_FEED)
         known, customers = self.known.sum(axis=0)[None], self.customers.sum(axis=0)[None]
         # Identical rows all count: where the log has only dates, they are separate clicks.
         rows = self.feed.profile.capped_rows[self.feed.profile.is_trade].sum(axis=0)[None]
@@ -215,7 +219,7 @@ class _Volume:
         """Last week beside the weeks before it, newcomers and all. This has no memory."""
 
         def forgetful(names: list[str], seen: Floats, expect: Expect, counted: Floats) -> Series:
-            restarts = self.feed.restarts(names, also=["ids", "volume", "segment"])
+            restarts = self.feed.restarts(names, also=CHANGE_THE_FEED)
             return Series(seen, expect, counted, KEPT_IN_DRIFT, restarts=restarts, remembers=False)
 
         name, is_explained = f"drift.{self.feed_name}", self.is_feed_explained

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import date
 from statistics import median
 
-from weekcast.core.database import connect, parquet
+from weekcast.core.database import connect, literal, parquet
 from weekcast.core.errors import TooLittleHistoryError
 from weekcast.core.project import Project
 from weekcast.core.weeks import DAY, WEEK, week_of
@@ -20,11 +20,25 @@ def latest_week(project: Project, store: EventStore) -> date:
     with connect(project) as db:
         rows = f"{parquet(store.contents)} where known_until is null"
         days = db.execute(f"select day, sum(rows) from {rows} group by all")
-        return completed_week(dict(days.fetchall()), project.calendar.this_week())
+        return completed_week(project, dict(days.fetchall()))
 
 
-def completed_week(rows_by_day: Mapping[date, int], newest: date) -> date:
-    """The same from daily counts, and no later than `newest`."""
+def unfinished_week(project: Project, store: EventStore, latest: date) -> str | None:
+    """Words for a week after `latest` that has come, and for which the data has only some days."""
+    with connect(project) as db:
+        rows = f"{parquet(store.contents)} where day < {literal(latest + WEEK)}"
+        [(last,)] = db.execute(f"select max(day) from {rows}").fetchall()
+    if latest >= project.calendar.this_week() or last is None or last < latest:
+        return None
+    return (
+        f"The week that ends on {latest + WEEK - DAY} is not whole, so the latest week is "
+        f"{latest}. To see why, pass --as-of {latest + WEEK}."
+    )
+
+
+def completed_week(project: Project, rows_by_day: Mapping[date, int]) -> date:
+    """`latest_week` from daily counts."""
+    newest, closures = project.calendar.this_week(), project.settings.checks.closures
     days = {day: rows for day, rows in rows_by_day.items() if day < newest + WEEK}
     if not days:
         raise TooLittleHistoryError(
@@ -34,7 +48,8 @@ def completed_week(rows_by_day: Mapping[date, int], newest: date) -> date:
     last = _last_day_of_trade(days)
     following = week_of(last, newest) + WEEK
     rest_of_week = (last + DAY * n for n in range(1, (following - last).days))
-    is_complete = not any(_usual_rows(days, day) for day in rest_of_week)
+    open_days = (day for day in rest_of_week if not any(c.covers(day) for c in closures))
+    is_complete = not any(_usual_rows(days, day) for day in open_days)
     return min(following if is_complete else following - WEEK, newest)
 
 

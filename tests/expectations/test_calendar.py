@@ -10,6 +10,7 @@ from benchmarks.faults_logs import Log
 from weekcast.core.weeks import WEEK
 from weekcast.expectations.feed.inspection import latest_runnable_week
 from weekcast.expectations.feed.verdict import check_feed
+from weekcast.sources.canonical.coverage import unfinished_week
 from weekcast.sources.canonical.read import read_events
 
 MONDAY = date(2025, 6, 2)
@@ -102,3 +103,25 @@ def test_latest_takes_no_week_whose_sunday_is_cut_short(tmp_path, end, weeks_bac
     assert week == MONDAY - WEEK * weeks_back
     assert findings(check_feed(project, store, week, [])) == {}
     assert "stale" in findings(check_feed(project, store, week + WEEK, []))
+
+
+def test_an_outage_over_several_holidays_does_not_excuse_itself(shop, tmp_path):
+    """It begins on Christmas Day, the first holiday in the log."""
+    rows = shop.rows.assign(
+        timestamp=shop.rows.timestamp + (date(2026, 12, 28) - date(2025, 4, 28))
+    )
+    rows, monday = rows[rows.timestamp < "2026-12-25"], date(2026, 12, 28)
+    project = shop.project(tmp_path, rows, country="GB")
+    store = read_events(project)
+    assert check_feed(project, store, monday, []).checks[0].name == "stale"
+    assert check_feed(project, store, monday, []).checks[0].status == "block"
+
+
+def test_latest_knows_listed_closures_and_says_which_week_it_skips(shop, tmp_path):
+    rows, monday = shop.rows[shop.rows.timestamp < "2025-04-25"], date(2025, 4, 28)
+    store = read_events(project := shop.project(tmp_path, rows))
+    assert latest_runnable_week(project, store) == monday - WEEK
+    assert f"pass --as-of {monday}" in unfinished_week(project, store, monday - WEEK)
+    closed = shop.project(tmp_path, rows, checks={"closures": ["2025-04-25..2025-04-27"]})
+    assert latest_runnable_week(closed, store) == monday
+    assert unfinished_week(closed, store, monday) is None

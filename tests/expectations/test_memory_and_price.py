@@ -228,3 +228,31 @@ def test_lost_clicks_are_found_in_a_log_with_only_dates(shop, tmp_path):
     rows = rows.assign(timestamp=rows.timestamp.dt.normalize()).loc[rows.index.repeat(4)]
     lost = during(rows, MONDAY - WEEK, 7) & (draws(rows) < 0.4)
     assert "volume.all" in findings(unpriced(Log("dates", rows[~lost]).project(tmp_path)).checks)
+
+
+def test_lost_customers_cost_more_than_as_many_lost_visits(tmp_path):
+    random, days = np.random.default_rng(0), pd.date_range(end=MONDAY - DAY, periods=126)
+    customer, day = np.nonzero(random.random((2000, len(days))) < random.beta(1, 5, (2000, 1)))
+    rows = pd.DataFrame({"customer_id": (10_000 + customer).astype(str), "timestamp": days[day]})
+    rows["event"] = np.where(random.random(len(rows)) < 0.15, "purchase", "view")
+    log, lately = Log("daily", rows), during(rows, MONDAY - 3 * WEEK, 21)
+
+    def found(is_lost):
+        return findings(
+            faults.feed_checks(log.project(tmp_path, rows[~(lately & is_lost)]), MONDAY)
+        )
+
+    assert found(of_some_customers(rows, 0.33))["lost_customers"] == "block"
+    assert list(found(draws(rows) < 0.33)) == ["volume.all"]
+
+
+def test_no_new_normal_is_offered_for_another_unit(shop, tmp_path):
+    def message(times):
+        scaled = faults.change("amount", lambda amounts: amounts * times)
+        rows = scaled(shop.rows, during(shop.rows, MONDAY - WEEK, 7))
+        [check] = blocking(unpriced(shop.project(tmp_path, rows)).checks)
+        return check.message
+
+    assert "new_normal" in message(7)
+    assert "new_normal" not in message(100)
+    assert f"--as-of {MONDAY} --accept stale" in message(100)

@@ -73,9 +73,9 @@ def test_a_warning_says_whether_it_matters():
     cheap = failed_check("warn") | {"price": {"buyers": 0.004}}
     text = words(published(checks=[cheap]))
     assert "Yes, it is ready to send" in text
-    assert "This need not hold the list up: it can cost the list about 0.40%" in text
+    assert "This need not hold the list up: its cost is within the tolerance" in text
     dear = cheap | {"price": {"buyers": 0.3}}
-    assert "This matters: if it is a fault of the feed" in words(published(checks=[dear]))
+    assert "This matters: if it is a fault, it can cost more" in words(published(checks=[dear]))
     leak = {"name": "drivers.next_order", "status": "warn", "message": "It towers."}
     top = words(published(checks=[cheap, leak])).partition("How many are")[0]
     assert "Yes, but read this first" in top

@@ -82,10 +82,13 @@ def _latest_if_cached(project: "Project", last_run: Path) -> date | None:
         if not source.is_file() or source.stat().st_mtime > last_run.stat().st_mtime:
             return None
         from weekcast.expectations.feed.inspection import latest_runnable_week
+        from weekcast.sources.canonical.coverage import unfinished_week
         from weekcast.sources.canonical.read import read_events
 
         with in_use(project.cache):
-            return latest_runnable_week(project, read_events(project))
+            week = latest_runnable_week(project, store := read_events(project))
+            # The flow says why it skips a week.
+            return None if unfinished_week(project, store, week) else week
     except (OSError, WeekcastError):
         # The flow meets the same fault, and records it.
         return None
