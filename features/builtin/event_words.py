@@ -5,6 +5,9 @@ BEGIN_CHECKOUT = ("begin checkout", "began checkout")
 VIEW_A_PRODUCT = ("view a product", "viewed a product")
 VERBS = {
     "add to cart": ADD_TO_CART,
+    "add to basket": ADD_TO_CART,
+    "added to basket": ADD_TO_CART,
+    "added to cart": ADD_TO_CART,
     "begin checkout": BEGIN_CHECKOUT,
     "cart": ADD_TO_CART,
     "checkout started": BEGIN_CHECKOUT,

@@ -139,8 +139,11 @@ def test_a_cluster_gives_one_machines_scores_though_a_worker_dies(new_shop, pref
         killer = threading.Thread(target=kill_when_busy)
         at_features = [lambda line: line.getMessage() == "Compute features" and killer.start()]
         monkeypatch.setattr(PROGRESS, "filters", at_features)
-        flows.weekly(spread.root, W3)
+        with distributed.get_task_stream(client) as stream:
+            flows.weekly(spread.root, W3)
         killer.join()
+        on_workers = {task["key"].partition("-")[0] for task in stream.data}
+        assert {"Read files", "Count a period's rows", "Score a bucket"} <= on_workers
         assert doomed.wait(10) == -signal.SIGKILL
     store = read_events(spread)
     assert min(len(store.periods), len(rollup.buckets_of(store))) > 3

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from tests.reports.runs import MONDAY, WEEK, blocked, failed_check, published
 from weekcast.core.results.run import Run
+from weekcast.models.tracking.run_values import metrics
 from weekcast.reports.charts.run_charts import chart_files
 from weekcast.reports.charts.svg import round_ticks
 from weekcast.reports.pages.report import render_report
@@ -81,6 +82,14 @@ def test_a_warning_says_whether_it_matters():
     assert "Yes, but read this first" in top
     assert "2 warnings, of which 1 matters" in top
     assert "It towers. This matters: if that feature knows the future" in top
+
+
+def test_a_price_reaches_the_summary_and_mlflow():
+    message = "A day is lost. It would cost the list about 0.4% of its buyers."
+    lost = {"name": "lost_days", "status": "warn", "message": message, "price": {"buyers": 0.004}}
+    run = published(checks=[lost])
+    assert message in " ".join(summary(run, Path("out")).split())
+    assert metrics(run)["price.lost_days"] == 0.004
 
 
 def test_the_forecast_is_shown_with_its_ranges_and_what_it_leaves_out():

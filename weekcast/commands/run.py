@@ -1,6 +1,7 @@
 """Score a week and publish its audiences."""
 
 import argparse
+import sys
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -59,7 +60,11 @@ def run(folder: Path, as_of: str | None, force: bool, accept: list[str]) -> "Out
 
     project = Project.open(folder)
     record = Record.of(project)
-    week = chosen_week(as_of, project.calendar) or _latest_if_cached(project, record.latest)
+    week, skipped = chosen_week(as_of, project.calendar), None
+    if week is None:
+        week, skipped = _latest_if_cached(project, record.latest)
+    if skipped:
+        print(skipped, file=sys.stderr)
     if week and not force:
         with record.locked():
             done = already_published(record, week)
@@ -72,23 +77,25 @@ def run(folder: Path, as_of: str | None, force: bool, accept: list[str]) -> "Out
         return weekly(str(project.root), week or "latest", force, accept)
 
 
-def _latest_if_cached(project: "Project", last_run: Path) -> date | None:
-    """A file older than the last run is in the cache, so `latest` is known without a flow."""
+def _latest_if_cached(project: "Project", last_run: Path) -> tuple[date | None, str | None]:
+    """A file older than the last run is in the cache, so `latest` is known without a flow.
+
+    Returns that week, and words for a newer one that it skips.
+    """
     from weekcast.core.cache import in_use
     from weekcast.core.errors import WeekcastError
 
     source = project.root / project.settings.events.source
     try:
         if not source.is_file() or source.stat().st_mtime > last_run.stat().st_mtime:
-            return None
+            return None, None
         from weekcast.expectations.feed.inspection import latest_runnable_week
         from weekcast.sources.canonical.coverage import unfinished_week
         from weekcast.sources.canonical.read import read_events
 
         with in_use(project.cache):
             week = latest_runnable_week(project, store := read_events(project))
-            # The flow says why it skips a week.
-            return None if unfinished_week(project, store, week) else week
+            return week, unfinished_week(project, store, week)
     except (OSError, WeekcastError):
         # The flow meets the same fault, and records it.
-        return None
+        return None, None
