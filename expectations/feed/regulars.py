@@ -120,7 +120,7 @@ def _judge_spans(
 
     def mean_by_wait(by_day: Floats, week: int) -> Floats:
         by_week = ratio(by_day.reshape(-1, 7)[week - weeks :] @ by_weekday, by_weekday.sum())
-        return by_week.cumsum() / np.arange(1, len(by_week) + 1)
+        return np.asarray(by_week.cumsum() / np.arange(1, len(by_week) + 1))
 
     for week in np.flatnonzero(returns.regulars).tolist():
         first_day, regulars = len(present) - 7 * (weeks - week), returns.regulars[week]

@@ -139,12 +139,18 @@ def test_a_cluster_gives_one_machines_scores_though_a_worker_dies(new_shop, pref
         killer = threading.Thread(target=kill_when_busy)
         at_features = [lambda line: line.getMessage() == "Compute features" and killer.start()]
         monkeypatch.setattr(PROGRESS, "filters", at_features)
-        with distributed.get_task_stream(client) as stream:
-            flows.weekly(spread.root, W3)
+        state = flows.weekly(spread.root, W3, return_state=True)
         killer.join()
-        on_workers = {task["key"].partition("-")[0] for task in stream.data}
-        assert {"Read files", "Count a period's rows", "Score a bucket"} <= on_workers
         assert doomed.wait(10) == -signal.SIGKILL
+    theirs = FlowRunFilter(id={"any_": [state.state_details.flow_run_id]})
+
+    def tasks_run():
+        return {
+            run.name.rpartition("-")[0] for run in prefect.read_task_runs(flow_run_filter=theirs)
+        }
+
+    # Only on a cluster is each part a task.
+    eventually(lambda: {"Read files", "Count a period's rows", "Score a bucket"} <= tasks_run())
     store = read_events(spread)
     assert min(len(store.periods), len(rollup.buckets_of(store))) > 3
     assert scores_of(spread) == scores_of(alone)
