@@ -103,14 +103,12 @@ def how_much_better(run: Run, earlier: Sequence[Run] = ()) -> Answer:
     return Answer(question, f"{model / rule - 1:.0%} more" if rule else "More", detail, "good")
 
 
-def did_it_hold(
-    grade: WeekGrade | None, currency: str | None = None, did: str = "bought"
-) -> Answer:
+def did_it_hold(run: Run, grade: WeekGrade | None) -> Answer:
     """Yes only if it held for each list, for everyone, and for their revenue."""
     question = "Did the last forecast hold?"
     if grade is None:
         return Answer(question, "Too early", "No earlier forecast has run its course yet.")
-    tallies = graded_groups(grade)
+    tallies, currency, did = graded_groups(grade), run.currency, run.subject.past
     held = [has_held(tally) for tally in tallies.values()]
     # The first list and everyone are always named, and any other list only if it missed.
     named = [
@@ -125,6 +123,12 @@ def did_it_hold(
     detail = f"Week of {short_date(grade.week)}. {' '.join(named)}"
     if all(held) and not missed_revenue:
         return Answer(question, "Yes", detail, "good")
+    # A drift may well be trade, which a forecast must answer for.
+    at_fault = {day for c in run.checks if not c.name.startswith("drift.") for day in c.days}
+    horizon = run.settings.target.horizon_days
+    if faulty := sum(0 <= (day - grade.week).days < horizon for day in at_fault):
+        detail += f" The feed is at fault on {faulty} of those {horizon} days."
+        return Answer(question, "Cannot tell", detail)
     return Answer(question, "Partly" if any(held) else "No", detail, "warn")
 
 

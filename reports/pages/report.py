@@ -29,7 +29,7 @@ def render_report(run: Run, earlier: list[Run]) -> str:
             cards += [answers.how_many(run, audience), answers.how_many_will_buy(run, audience)]
         cards += [
             answers.how_much_better(run, earlier),
-            answers.did_it_hold(last_grade, run.currency, run.subject.past),
+            answers.did_it_hold(run, last_grade),
         ]
     return render_page(
         "report.html.jinja",

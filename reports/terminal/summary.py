@@ -75,7 +75,7 @@ def _published(run: Run, folder: Path) -> list[str]:
             f"    {note}" for note in (prediction_words.untested_in_words(result), *graded) if note
         ]
     if run.grades and run.grades.weeks:
-        held = answers.did_it_hold(run.grades.weeks[-1], run.currency, run.subject.past)
+        held = answers.did_it_hold(run, run.grades.weeks[-1])
         lines.append(f"  {held.question} {held.figure}. {held.detail}")
     if run.grades and run.grades.uplift:
         lines.append(f"  {run.grades.uplift.in_words()}")

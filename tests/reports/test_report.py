@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.reports.runs import MONDAY, WEEK, blocked, failed_check, published
+from weekcast.core.results.checks import Check
 from weekcast.core.results.run import Run
 from weekcast.models.tracking.run_values import metrics
 from weekcast.reports.charts.run_charts import chart_files
@@ -68,6 +69,18 @@ def test_the_last_forecast_held_only_if_it_did_for_the_list_and_for_revenue():
     missed = words(graded(actual_value=5000, **revenue))
     assert "hold? Partly" in missed
     assert "Everyone scored spent 5,000 EUR, against 9,000 EUR" in missed
+
+
+def test_a_miss_on_days_at_fault_is_not_blamed_on_the_forecast():
+    def answer(name, day):
+        run = graded(actual_buyers=600)
+        lost = Check(name=name, status="warn", message="", days=[day])
+        return words(run.model_copy(update={"checks": [lost]}))
+
+    assert "hold? Cannot tell" in answer("lost_days", MONDAY - WEEK)
+    assert "at fault on 1 of those 7 days" in answer("lost_days", MONDAY - WEEK)
+    assert "Cannot tell" not in answer("lost_days", MONDAY - 2 * WEEK)
+    assert "Cannot tell" not in answer("drift.all", MONDAY - WEEK)
 
 
 def test_a_warning_says_whether_it_matters():
