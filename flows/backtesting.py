@@ -122,7 +122,7 @@ def _replay(project: Project, weeks: list[date], accept: Sequence[str]) -> _Repl
             replayed.append(one)
             say(f"Week {number} of {len(weeks)}, {week}: {one.cause or 'replayed'}")
 
-        grades, known_on = grade_weeks(project, record, store), source.latest_week()
+        grades, known_on = grade_weeks(project, record, store), source.latest_week(quietly=True)
         rankings: dict[date, RankedWeek] = {}
         for place, one in enumerate(replayed):
             if (grade := grades.get(one.week)) and (rows := snapshots[one.week]) and one.rule_name:

@@ -30,12 +30,12 @@ class SourceReader:
             raise
         return self.store
 
-    def latest_week(self) -> date:
+    def latest_week(self, *, quietly: bool = False) -> date:
         """What `--as-of latest` means. An unreadable source gives this week, and then blocks it."""
         try:
             week = latest_runnable_week(self._project, self.events(), by_bucket(self._project))
         except SourceError:
             return self._project.calendar.this_week()
-        if skipped := unfinished_week(self._project, self.events(), week):
+        if not quietly and (skipped := unfinished_week(self._project, self.events(), week)):
             say(skipped)
         return week
