@@ -32,6 +32,8 @@ LATELY_WEEKS = int(RECENT[WEEKLY])
 REGULAR_SHARE, FEWEST_REGULARS = 0.1, 200
 """The regulars are this share of those weeks' customers, or this many if that is more. Going by
 rank keeps them the same kind of people through a promotion."""
+FEWEST_FOR_A_SHARE = 50
+"""With fewer regulars, a week's share is too uncertain to judge, or to judge other weeks by."""
 FEWEST_ACTIVE_WEEKS = 3
 """Of those weeks. A monthly subscriber has two, and is no guide to any one week."""
 
@@ -41,7 +43,7 @@ class Returns:
     """How each week's regular customers came back. The weeks end with last week."""
 
     regulars: Floats
-    """Their number, by week."""
+    """Their number, by week. 0 where they are too few."""
     shares: Floats
     """By week and by further weeks of waiting, the share seen by then. NaN where it is unknown."""
 
@@ -51,9 +53,10 @@ class Returns:
         regulars, shares = np.zeros(weeks), np.full((weeks, weeks), np.nan)
         for week in range(FEWEST_ACTIVE_WEEKS + 1, weeks):
             is_regular = _regulars(was_active[max(0, week - LATELY_WEEKS) : week])
-            regulars[week] = is_regular.sum()
-            came_back = np.logical_or.accumulate(was_active[week:, is_regular])
-            shares[week, : weeks - week] = ratio(came_back.sum(axis=1), regulars[week])
+            if is_regular.sum() >= FEWEST_FOR_A_SHARE:
+                regulars[week] = is_regular.sum()
+                came_back = np.logical_or.accumulate(was_active[week:, is_regular])
+                shares[week, : weeks - week] = came_back.mean(axis=1)
         return cls(regulars, shares)
 
     def usual(self, week: int) -> tuple[Floats, Floats]:

@@ -256,3 +256,14 @@ def test_no_new_normal_is_offered_for_another_unit(shop, tmp_path):
     assert "new_normal" in message(7)
     assert "new_normal" not in message(100)
     assert f"--as-of {MONDAY} --accept stale" in message(100)
+
+
+def test_a_handful_of_early_regulars_sets_no_standard_for_a_launch(tmp_path):
+    """Five people came every day before the launch. Since then, everyone comes now and then."""
+    days = pd.date_range(end=MONDAY - DAY, periods=112)
+    chance = np.zeros((2000, len(days)))
+    chance[:5], chance[5:, 63:] = 1, 0.05
+    customer, day = np.nonzero(np.random.default_rng(0).random(chance.shape) < chance)
+    rows = pd.DataFrame({"customer_id": (10_000 + customer).astype(str), "timestamp": days[day]})
+    project = Log("launch", rows.assign(event="purchase")).project(tmp_path)
+    assert "lost_customers" not in findings(unpriced(project).checks)
