@@ -25,9 +25,10 @@ from weekcast.features.feature import Snapshots
 RECENT_WEEKS = 4
 """The weeks that scores and audiences are compared with. Buying moves with the season."""
 MOST_JUMP = 1.8
-"""How many times the mean probability may lie beyond those weeks' rates and last week's trade."""
+"""How many times the mean probability's odds may lie beyond those weeks' rates and last week's
+trade. Odds, because where most customers buy, a probability cannot grow by much."""
 ACTIVITY = ("orders_7d", "active_days_7d")
-TELLING_LEAD = 1.5
+TELLING_LEAD = 1.15
 """A measure of activity marks buyers if they had so many times everyone's in each recent week."""
 KEPT_LEAD = 0.25
 """The share that must be left of the top tenth's usual lead over chance, in lift and in overlap."""
@@ -221,9 +222,13 @@ def _level(forecast: Forecast, as_of: date, recent: Recent) -> Iterator[Measure]
         LOOK,
         chart("Percent who bought, then the forecast", weeks, seen, 100 * usual),
     )
-    low = min(lowest, usual * min([1, *recent.activity])) / MOST_JUMP
-    high = max(highest, usual * max([1, *recent.activity])) * MOST_JUMP
+    low = _with_odds(min(lowest, usual * min([1, *recent.activity])), 1 / MOST_JUMP)
+    high = _with_odds(min(1, max(highest, usual * max([1, *recent.activity]))), MOST_JUMP)
     yield Measure("scores.mean", "mean_probability", mean, finding, low=low, high=high)
+
+
+def _with_odds(probability: float, times: float) -> float:
+    return times * probability / (1 - probability + times * probability)
 
 
 def _turnover(overlap: float | None, alike: list[Run]) -> Iterator[Measure]:

@@ -1,6 +1,7 @@
 """A feature table as a whole: is it still refreshed, and does it still reach the customers?"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import date
 from functools import partial
 
@@ -18,7 +19,8 @@ FEWEST_COVERED = 0.01
 KEPT_CUSTOMERS, KEPT_OF_A_QUERY = 0.75, 0.2
 """The share of its usual customers that a source must reach. A query's follow the week's trade."""
 NEARLY_ALL, KEPT_OF_ALL, KEPT_OF_CHANGES = 0.9, 0.85, 0.5
-"""An export of nearly all customers must keep most of them. A log of changes swings far more."""
+"""An export that has nearly all customers, idle ones too, must keep most of them. A log of
+changes swings far more."""
 STRAY_ROWS = 0.02
 """Under this share of a usual refresh, new rows are strays and no refresh."""
 MOSTLY = 0.7
@@ -49,7 +51,12 @@ def table_measures(
         if not closed_days:
             yield judge.share(words, has_row, known, KEPT_OF_A_QUERY)
         return
-    yield judge.share(words, has_row, known, KEPT_CUSTOMERS)
+    if table.source.is_dated:
+        yield judge.share(words, has_row, known, KEPT_CUSTOMERS)
+    else:
+        # A static table has the same rows in every week, so its share falls only as the shop grows.
+        words = replace(words, lead=f"{name} has lacked the newer customers")
+        yield replace(judge.share(words, has_row, known, KEPT_CUSTOMERS), severity="warn")
     covered = weekly.share_by_week(has_row, known)
     unmatched = Finding(
         f"{name} has a row for {wording.share(np.nan_to_num(covered[-1]))} of customers that was "
@@ -118,7 +125,8 @@ def _partial_refresh(
                 words(f"of the week's {who} got a new row"), is_fresh, acted, KEPT_CUSTOMERS
             )
     # Where only those who did something get a new row, their number follows the trade.
-    if np.nanmax(fresh) > NEARLY_ALL:
+    was_idle = panel.is_known & ~panel.activities["events"].acted
+    if np.nanmax(weekly.share_by_week(is_fresh, was_idle), initial=0) > NEARLY_ALL:
         kept = KEPT_OF_ALL
     else:
         active = panel.activities["events"].acted[1:].sum(axis=1)

@@ -5,6 +5,7 @@ import pytest
 import yaml
 
 from benchmarks.faults_feed import published
+from benchmarks.faults_logs import with_growth
 from benchmarks.faults_outside import BREAKS, ORDERS_SQL, Crm
 from weekcast.core.results.checks import blocking
 from weekcast.core.weeks import WEEK
@@ -138,3 +139,10 @@ def test_another_block_hides_no_leak_and_no_price(crm, tolerance):
     found = {c.name: c for c in crm.checks(table, checks={"tolerance": tolerance})}
     assert found["feature.crm_spend"].status == found["leak.crm_intent"].status == "block"
     assert found["drift.crm_age"].price or not tolerance
+
+
+def test_a_static_table_that_the_shop_has_outgrown_only_warns(shop, tmp_path):
+    crm = Crm(with_growth(shop, 0.15, seed=0), date(2025, 4, 14), tmp_path)
+    checks = crm.checks(crm.at(date(2025, 2, 3))[["customer_id", "age"]])
+    [check] = (check for check in checks if check.status != "pass")
+    assert (check.name, check.status, bool(check.price)) == ("table.crm", "warn", True)

@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 
 from benchmarks.faults_feed import published
+from benchmarks.faults_logs import Log
+from benchmarks.faults_scores import score_trials
 from weekcast.core.record import RUN_FILE, SCORES_FILE, Record, stored_files
 from weekcast.core.results.audiences import AudienceSummary
 from weekcast.core.results.feed_days import FeedDays
@@ -135,3 +137,12 @@ def test_freak_and_flat_features_are_reported(week, tmp_path):
         ("features.total_spend", "block"),
         ("features.flat", "warn"),
     ]
+
+
+def test_faults_in_scoring_block_where_most_customers_buy(tmp_path):
+    random, days = np.random.default_rng(0), pd.date_range(end=MONDAY, periods=16 * 7)
+    customer, day = np.nonzero(random.random((1500, len(days))) < random.beta(2, 12, (1500, 1)))
+    rows = pd.DataFrame({"customer_id": (10_000 + customer).astype(str), "timestamp": days[day]})
+    trials = list(score_trials(Log("wholesale", rows.assign(event="purchase")), tmp_path, seed=0))
+    assert len(trials) > 10
+    assert [t.fault for t in trials if bool(t.blocks) != bool(t.cause)] == []
