@@ -13,7 +13,7 @@ from weekcast.expectations.arrays import Floats
 from weekcast.features.feature import Feature, Snapshots
 from weekcast.models.predictor import Encoding
 from weekcast.models.rows import Rows, encoding_for
-from weekcast.models.training.parameters import FIXED, QUICK_BINS
+from weekcast.models.training.parameters import BINNED_FROM_ROWS, DENSE_COLUMNS, FIXED
 
 MOST_ROWS = 50_000
 """Labelled rows to learn from. More cost time and change no verdict."""
@@ -23,7 +23,8 @@ FEWEST_BUYERS = 30
 """With fewer, or fewer who did not buy, a model and its error are too uncertain to judge by."""
 TREES = {
     **FIXED,
-    **QUICK_BINS,
+    **DENSE_COLUMNS,
+    "bin_construct_sample_cnt": BINNED_FROM_ROWS,
     "num_leaves": 16,
     "learning_rate": 0.2,
     "lambda_l2": 5,

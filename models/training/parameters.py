@@ -13,19 +13,21 @@ from weekcast.core.project import Project
 from weekcast.core.settings.operations import ClassWeight
 from weekcast.models.rows import Rows
 
+BINNED_FROM_ROWS = 20_000
+DENSE_COLUMNS = {"is_enable_sparse": False, "enable_bundle": False}
+"""Sparse and bundled columns are slower to split. They change only a random choice of splits."""
 # With fewer buyers than this, random split points beat the best-looking ones.
 MANY_BUYERS = 15_000
 FOR_FEW_BUYERS = {"extra_trees": True, "learning_rate": 0.12, "feature_fraction": 0.3}
-FOR_MANY_BUYERS = {"learning_rate": 0.14, "feature_fraction": 0.18}
+FOR_MANY_BUYERS = {"learning_rate": 0.14, "feature_fraction": 0.18, **DENSE_COLUMNS}
 ROWS_PER_THREAD = 25_000
-QUICK_BINS = {"bin_construct_sample_cnt": 20_000, "is_enable_sparse": False, "enable_bundle": False}
-"""Sparse and bundled columns give the same trees as dense ones, and are slower to split."""
-DEFAULTS = QUICK_BINS | {
+DEFAULTS = {
     "num_iterations": 600,
     "early_stopping_round": 20,
     "lambda_l2": 30,
     "bagging_freq": 1,
     "max_bin": 63,
+    "bin_construct_sample_cnt": BINNED_FROM_ROWS,
     "seed": 0,
 }
 FIXED = {
