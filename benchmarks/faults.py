@@ -46,7 +46,7 @@ def main() -> None:
     parser.add_argument("data", nargs="?", type=Path, default=Path("../shared"))
     parser.add_argument("--only", choices=PARTS, action="append")
     parser.add_argument("--log", action="append", help="only this log, shop or scenario")
-    parser.add_argument("--held-out", action="store_true", help="the logs that shaped no rule")
+    parser.add_argument("--held-out", action="store_true", help="the logs that were set aside")
     parser.add_argument("--rounds", type=int, default=3, help="Mondays for each fault of the feed")
     parser.add_argument("--customers", type=int, default=8_000, help="of the referee's shops")
     parser.add_argument("--seed", type=int, default=0)

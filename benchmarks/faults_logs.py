@@ -31,7 +31,7 @@ DEVELOPED_ON = {
     "purchases_11y": None,
 }
 HELD_OUT = {"signup_orders": None, "wholesale": None}
-"""Each real log with its country, where that is known. The held-out ones shaped no rule."""
+"""Each real log with its country, where that is known. The held-out ones were set aside."""
 
 
 @dataclass(frozen=True)
