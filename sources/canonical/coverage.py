@@ -1,12 +1,13 @@
 """How far the data reaches, by its rows a day. `--as-of latest` starts from this week."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date
 from statistics import median
 
 from weekcast.core.database import connect, literal, parquet
 from weekcast.core.errors import TooLittleHistoryError
 from weekcast.core.project import Project
+from weekcast.core.settings.checks import Closure
 from weekcast.core.weeks import DAY, WEEK, week_of
 from weekcast.sources.canonical.store import EventStore
 
@@ -20,7 +21,8 @@ def latest_week(project: Project, store: EventStore) -> date:
     with connect(project) as db:
         rows = f"{parquet(store.contents)} where known_until is null"
         days = db.execute(f"select day, sum(rows) from {rows} group by all")
-        return completed_week(project, dict(days.fetchall()))
+        closures = project.settings.checks.closures
+        return completed_week(dict(days.fetchall()), project.calendar.this_week(), closures)
 
 
 def unfinished_week(project: Project, store: EventStore, latest: date) -> str | None:
@@ -36,9 +38,10 @@ def unfinished_week(project: Project, store: EventStore, latest: date) -> str | 
     )
 
 
-def completed_week(project: Project, rows_by_day: Mapping[date, int]) -> date:
-    """`latest_week` from daily counts."""
-    newest, closures = project.calendar.this_week(), project.settings.checks.closures
+def completed_week(
+    rows_by_day: Mapping[date, int], newest: date, closures: Sequence[Closure] = ()
+) -> date:
+    """`latest_week` from daily counts, and no later than `newest`."""
     days = {day: rows for day, rows in rows_by_day.items() if day < newest + WEEK}
     if not days:
         raise TooLittleHistoryError(

@@ -139,7 +139,7 @@ def _next_step(created: "Created", overview: "Overview", folder: Path) -> Iterat
             "the events above, or run init again with --force --target EVENT."
         )
         return
-    latest = completed_week(project, days)
+    latest = completed_week(days, current)
     yield readiness(project, store, latest)
     options = "" if folder == Path() else f" --project {quote(str(folder))}"
     options += "" if latest == current else " --as-of latest"
