@@ -69,7 +69,8 @@ class Returns:
         past = np.where(is_before, self.shares.T[waits], np.nan)
         shown = np.flatnonzero((~np.isnan(past)).sum(axis=1) >= FEWEST_LIKE_DAYS)
         past = past[waits.clip(max=shown[-1])] if len(shown) else past * np.nan
-        return median(past), (median(past) - quantile(past, LOW_QUANTILE)) / LOW_DEVIATIONS
+        middle = median(past)
+        return middle, (middle - quantile(past, LOW_QUANTILE)) / LOW_DEVIATIONS
 
 
 def find_lost_customers(

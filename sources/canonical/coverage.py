@@ -27,10 +27,12 @@ def latest_week(project: Project, store: EventStore) -> date:
 
 def unfinished_week(project: Project, store: EventStore, latest: date) -> str | None:
     """Words for a week after `latest` that has come, and for which the data has only some days."""
+    if latest >= project.calendar.this_week():
+        return None
     with connect(project) as db:
         rows = f"{parquet(store.contents)} where day < {literal(latest + WEEK)}"
         [(last,)] = db.execute(f"select max(day) from {rows}").fetchall()
-    if latest >= project.calendar.this_week() or last is None or last < latest:
+    if last is None or last < latest:
         return None
     return (
         f"The week that ends on {latest + WEEK - DAY} is not whole, so the latest week is "
